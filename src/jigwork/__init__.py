@@ -1,0 +1,29 @@
+"""Replace a hand-written engineering heuristic with a learned policy, prove it better, and ship it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jigwork.core.errors import InputError, JigworkError
+    from jigwork.export import export_run
+    from jigwork.learn.policy import load_policy
+    from jigwork.training.evaluation import evaluate
+    from jigwork.training.runs import resume, train
+
+__all__ = ["InputError", "JigworkError", "evaluate", "export_run", "load_policy", "resume", "train"]
+
+_HOMES = {
+    "InputError": "core.errors",
+    "JigworkError": "core.errors",
+    "evaluate": "training.evaluation",
+    "export_run": "export",
+    "load_policy": "learn.policy",
+    "resume": "training.runs",
+    "train": "training.runs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jigwork' has no attribute {name!r}")
+    return getattr(import_module(f"jigwork.{_HOMES[name]}"), name)

@@ -1,0 +1,5 @@
+"""`python -m jigwork`."""
+
+from jigwork.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Contracts, settings, run folders and errors. Nothing here imports a heavy library."""

@@ -1,0 +1,46 @@
+"""Finds tasks, learners and exporters by entry point, and users' functions by name."""
+
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from jigwork.core.errors import InputError, suggest
+
+Kind = Literal["task", "learner", "exporter"]
+
+
+def names(kind: Kind) -> list[str]:
+    """Every installed plug-in of a kind."""
+    return sorted(entry_points(group=f"jigwork.{kind}s").names)
+
+
+def load(kind: Kind, name: str) -> Any:
+    """Import the plug-in `name`."""
+    for entry in entry_points(group=f"jigwork.{kind}s", name=name):
+        return entry.load()
+    raise InputError(f"no {kind} is called '{name}'; {suggest(name, names(kind))}")
+
+
+def function_name(function: object) -> object:
+    """`module:name` for a function, so that a run folder can record it. Anything else passes through."""
+    if not callable(function):
+        return function
+    name = getattr(function, "__qualname__", "<object>")
+    if "<" in name:
+        raise ValueError("must be a function defined at the top of a module, so that resume can find it")
+    return f"{function.__module__}:{name}"
+
+
+def named_function(name: str, field: str) -> Callable[..., Any]:
+    """Import the function that the setting `field` names."""
+    try:
+        function = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"{field}: cannot import '{name}' ({error}); put its module on PYTHONPATH, "
+            "or call jigwork from the script that defines it"
+        ) from None
+    if not callable(function):
+        raise InputError(f"{field}: '{name}' is not a function; write it as module:function")
+    return function

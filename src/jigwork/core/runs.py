@@ -1,0 +1,134 @@
+"""The run folder: where each thing lies, its format number, and the rule of one writer at a time."""
+
+import itertools
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+from filelock import FileLock, Timeout
+
+from jigwork.core import registry
+from jigwork.core.config import RunConfig
+from jigwork.core.errors import InputError
+from jigwork.core.files import PARTIAL, write_file
+from jigwork.core.settings import read_toml
+
+FORMAT = 1
+BUILTIN = "builtin:"
+_LOCK = ".lock"
+
+Checkpoint = Literal["best", "last"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder and its resolved config."""
+
+    folder: Path
+    config: RunConfig
+    is_builtin: bool = False
+
+    @staticmethod
+    def open(run: "str | Path | Run") -> "Run":
+        """A run folder, or `builtin:NAME`."""
+        if isinstance(run, Run):
+            return run
+        is_builtin = str(run).startswith(BUILTIN)
+        folder = registry.load("task", str(run).removeprefix(BUILTIN)).builtin if is_builtin else Path(run)
+        if folder is None:
+            raise InputError(f"{run}: this task ships no policy; train one")
+        path = folder / "config.toml"
+        if not path.is_file():
+            raise InputError(f"{run}: not a run folder (it has no config.toml); `jigwork train` makes one")
+        found = read_toml(path).get("format")
+        if found != FORMAT:
+            mend = "upgrade jigwork" if isinstance(found, int) and found > FORMAT else "it is not a run's config"
+            raise InputError(f"{path}: format is {found}, and this jigwork reads {FORMAT}; {mend}")
+        return Run(folder, RunConfig.read(path), is_builtin)
+
+    @staticmethod
+    def create(config: RunConfig, folder: Path | None) -> "Run":
+        """Start a run in a new or empty folder; by default the next free `runs/TASK-N`."""
+        try:
+            if folder is None:
+                folder = _claim_folder(config.task)
+            folder.mkdir(parents=True, exist_ok=True)
+            run = Run(folder, config)
+            run._require_empty()
+            with run.writing():
+                run._require_empty()
+                table = {"format": FORMAT, **config.to_table(), "versions": _versions()}
+                write_file(folder / "config.toml", tomli_w.dumps(table).encode())
+        except OSError as error:
+            raise InputError(f"cannot start a run in {folder or 'runs'}: {error.strerror}; give another --out") from None
+        return run
+
+    def _require_empty(self) -> None:
+        if (self.folder / "config.toml").exists():
+            raise InputError(
+                f"{self.folder} already holds a run; continue it with `jigwork resume`, or give another --out"
+            )
+        if any(path.name != _LOCK and path.suffix != PARTIAL for path in self.folder.iterdir()):
+            raise InputError(f"{self.folder} is not empty; give a new or empty folder as --out")
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the run's lock. The system frees it when the process ends, however it ends."""
+        if self.is_builtin:
+            raise InputError("a builtin policy cannot be trained further; start a run with `jigwork train`")
+        lock = FileLock(self.folder / _LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"{self.folder} is being trained by another process; wait for it, or stop it") from None
+        except OSError as error:
+            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
+        try:
+            for folder in (self.folder, self.checkpoint("last").parent, self.tensorboard):
+                for leftover in folder.glob(f".*{PARTIAL}"):
+                    leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def task(self, task_config: Any = None) -> Any:
+        """The run's task, or the same task with other settings."""
+        return registry.load("task", self.config.task)(task_config or self.config.task_config)
+
+    def checkpoint(self, which: Checkpoint) -> Path:
+        return self.folder / "checkpoints" / f"{which}.safetensors"
+
+    @property
+    def metrics(self) -> Path:
+        return self.folder / "metrics.jsonl"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.folder / "tensorboard"
+
+    @property
+    def reports(self) -> Path:
+        """A builtin lies in the installed package, so its reports go to the working directory."""
+        return Path("reports") if self.is_builtin else self.folder / "reports"
+
+
+def _claim_folder(task: str) -> Path:
+    Path("runs").mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = Path("runs") / f"{task}-{number}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def _versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("jigwork", "jax", "equinox", "optax")}
+    return packages | {"python": platform.python_version()}

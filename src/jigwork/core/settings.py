@@ -1,0 +1,110 @@
+"""Frozen, validated settings: one definition gives the Python class, the TOML table and the flags."""
+
+import dataclasses
+import tomllib
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, dataclass_transform
+
+import pydantic
+from pydantic import Field
+
+from jigwork.core.errors import InputError, suggest
+
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 1 << 20
+
+Real = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=0)]
+NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0)]
+Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
+Count = Annotated[int, Field(strict=True, gt=0)]
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def settings(cls: type[T]) -> type[T]:
+    """Make `cls` a frozen dataclass that checks its values and refuses unknown keys."""
+    config = pydantic.ConfigDict(extra="forbid", defer_build=True)
+    return typing.cast(type[T], pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The table in a TOML file."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the 1 MiB that a settings file may be")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply to be settings") from None
+
+
+def to_table(value: Any) -> dict[str, Any]:
+    """Settings as plain data for TOML or JSON. TOML has no null, so unset fields are left out."""
+    return pydantic.TypeAdapter(type(value)).dump_python(value, mode="json", exclude_none=True)
+
+
+def from_table(cls: type[T], table: Any, source: object, prefix: str = "") -> T:
+    """Settings from plain data. `source` and `prefix` say where it came from, for the error."""
+    try:
+        return pydantic.TypeAdapter(cls).validate_python(table)
+    except pydantic.ValidationError as error:
+        raise InputError(f"{source}: {describe(error, cls, prefix)}") from None
+
+
+def overlay(base: T, table: Any, path: Path, prefix: str = "") -> T:
+    """`base` with the keys of a user's `table`, read from `path`, laid over it at any depth."""
+    return from_table(type(base), _merged(base, table, path.parent), path, prefix)
+
+
+def _merged(base: Any, table: Any, folder: Path) -> Any:
+    # Settings with a file format of their own (a rig) are given whole, or by a path beside the config.
+    if hasattr(base, "load"):
+        return base.load(folder / Path(table).expanduser()) if isinstance(table, str) else table
+    if not (dataclasses.is_dataclass(base) and isinstance(table, Mapping)):
+        return table
+    current = {field.name: getattr(base, field.name) for field in dataclasses.fields(base)}
+    return current | {key: _merged(current.get(key), value, folder) for key, value in table.items()}
+
+
+def describe(error: pydantic.ValidationError, cls: Any = None, prefix: str = "") -> str:
+    """One line for a validation error: each field, what is wrong with it, and the mend."""
+    problems = error.errors()
+    # A misspelt key is also a missing key, and a bad item leaves its list short: name only the cause.
+    causes = (
+        [p for p in problems if p["type"] == "unexpected_keyword_argument"]
+        or [p for p in problems if p["type"] != "too_short"]
+        or problems
+    )
+    lines = []
+    for problem in causes[:5]:
+        place = problem["loc"]
+        if problem["type"] == "unexpected_keyword_argument":
+            message = f"unknown key; {suggest(str(place[-1]), _keys_at(cls, place[:-1]))}"
+        elif problem["type"] == "missing":
+            message = "is missing; add it"
+        elif problem["type"] == "value_error":
+            message = str(problem["ctx"]["error"])
+        elif problem["type"] == "dataclass_type":
+            message = f"should be a table, not {problem['input']!r:.60}"
+        else:
+            wanted = problem["msg"].removeprefix("Input ").replace("Tuple", "list").replace("tuple", "list")
+            message = f"{wanted} (it is {problem['input']!r:.60})"
+        field = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+        lines.append(f"{field.lstrip('.')}: {message}" if field else message)
+    return "; ".join(lines)
+
+
+def _keys_at(cls: Any, place: tuple[int | str, ...]) -> list[str]:
+    for part in place:
+        cls = typing.get_args(cls)[0] if isinstance(part, int) else typing.get_type_hints(cls)[part]
+    return [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []

@@ -1,0 +1,43 @@
+"""Trees of arrays in safetensors files, each array under its path in the tree."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from jigwork.core.contracts import Tree
+from jigwork.core.errors import InputError
+from jigwork.core.files import write_file
+
+
+def named_leaves(tree: Tree) -> dict[str, Any]:
+    """The leaves of a tree by their dotted paths, in the tree's order."""
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+
+
+def save_tree(path: Path, tree: Tree, notes: dict[str, Any]) -> None:
+    """Save the arrays of `tree`, and `notes` as JSON beside them."""
+    arrays = {name: np.asarray(leaf, order="C") for name, leaf in named_leaves(tree).items()}
+    write_file(path, safetensors.numpy.save(arrays, {"notes": json.dumps(notes)}))
+
+
+def load_tree(path: Path, like: Tree, prefix: str = "") -> tuple[Tree, dict[str, Any]]:
+    """The tree saved under `prefix` and the file's notes. `like` gives the structure, shapes and types."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            notes = json.loads(file.metadata()["notes"])
+            arrays = {name: file.get_tensor(prefix + name) for name in named_leaves(like)}
+    except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path}: damaged, or not a checkpoint of this run ({error})") from None
+    for name, wanted in named_leaves(like).items():
+        if (arrays[name].shape, arrays[name].dtype) != (wanted.shape, wanted.dtype):
+            raise InputError(
+                f"{path}: {name} has shape {arrays[name].shape}, but the run's config.toml implies "
+                f"{wanted.shape}; undo any edit to that file"
+            )
+    return jax.tree.unflatten(jax.tree.structure(like), jax.device_put(list(arrays.values()))), notes

@@ -1,0 +1,58 @@
+"""A policy: raw observation in, action in the task's own units out, with all scaling inside it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jigwork.core.contracts import Encoder, Sizes, Task, Tree
+from jigwork.core.errors import InputError
+from jigwork.core.runs import Checkpoint, Run
+from jigwork.learn.checkpoints import load_tree
+
+
+class Policy(eqx.Module):
+    """See `core.contracts.Controller`."""
+
+    encoder: Encoder
+    actor: Callable[[Array], Array]
+
+    def start(self) -> Tree:
+        """The memory at the start of an episode."""
+        return self.encoder.start()
+
+    def __call__(self, memory: Tree, observation: Tree) -> tuple[Tree, Tree]:
+        """The next memory, and the action."""
+        memory = self.encoder.remember(memory, observation)
+        features = self.encoder.features(memory)
+        return self.encoder.command(memory, features, self.actor(flatten(features)))
+
+
+def flatten(tree: Tree) -> Float[Array, " size"]:
+    """All the numbers of a tree as one vector."""
+    return jnp.concatenate([jnp.ravel(leaf).astype(jnp.float32) for leaf in jax.tree.leaves(tree)])
+
+
+def policy_sizes(encoder: Encoder, truth: int) -> Sizes:
+    """The lengths of a learner's vectors."""
+    return Sizes(jax.eval_shape(lambda: flatten(encoder.features(encoder.start()))).size, truth, encoder.action_size)
+
+
+def load_policy(run: str | Path | Run, checkpoint: Checkpoint = "best") -> Policy:
+    """The policy of a run folder or of `builtin:NAME`."""
+    run = Run.open(run)
+    path = run.checkpoint(checkpoint)
+    if not path.is_file():
+        mend = "it ships with its best only" if run.is_builtin else f"continue with `jigwork resume {run.folder}`"
+        raise InputError(f"{run.folder} has no {checkpoint} checkpoint; {mend}")
+    task: Task = run.task()
+    learner = run.config.learner_config.build()
+
+    def blank(key: Array) -> Policy:
+        encoder = task.encoder(key)
+        return Policy(encoder, learner.actor(learner.init(key, policy_sizes(encoder, truth=0))))
+
+    return load_tree(path, jax.eval_shape(lambda: blank(jax.random.key(0))), "policy.")[0]

@@ -1,0 +1,136 @@
+"""Soft actor-critic (Haarnoja et al., 2018) with a tuned temperature and critics that read the truth."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+from jigwork.core.contracts import Sizes, Tree
+from jigwork.learn.descent import descend, start_descent
+from jigwork.learn.networks import Mlp
+from jigwork.learn.replay import Transitions
+from jigwork.learn.sac_config import SacConfig
+
+Batch = Float[Array, " batch"]
+
+
+class Actor(eqx.Module):
+    """A Gaussian squashed into [-1, 1]. Called, it gives its most likely action."""
+
+    network: Mlp
+
+    def __call__(self, features: Array) -> Array:
+        output = self.network(features)
+        return jnp.tanh(output[..., : output.shape[-1] // 2])
+
+    def sample(self, features: Array, noise: Array) -> tuple[Array, Array]:
+        """The action for standard normal `noise`, and its log-density."""
+        mean, raw = jnp.split(self.network(features), 2, axis=-1)
+        return squashed_gaussian(mean, 3 * jnp.tanh(raw + 0.5) - 2, noise)
+
+
+class Critics(eqx.Module):
+    networks: tuple[Mlp, Mlp]
+
+    def __call__(self, features: Array, truth: Array, action: Array) -> Float[Array, "2 batch"]:
+        inputs = jnp.concatenate([features, truth, action], axis=-1)
+        return jnp.stack([network(inputs)[..., 0] for network in self.networks])
+
+
+class Weights(NamedTuple):
+    actor: Actor
+    critics: Critics
+    log_temperature: Float[Array, ""]
+
+
+class SacState(NamedTuple):
+    weights: Weights
+    target: Critics
+    moments: Tree
+
+
+def squashed_gaussian(mean: Array, log_std: Array, noise: Array) -> tuple[Array, Array]:
+    """a = tanh(u) for u = mean + std * noise, and log p(a) = log N(u) - sum log(1 - tanh(u)**2)."""
+    u = mean + jnp.exp(log_std) * noise
+    log_normal = -(noise**2) / 2 - log_std - math.log(math.tau) / 2
+    log_slope = 2 * (math.log(2) - u - jax.nn.softplus(-2 * u))
+    return jnp.tanh(u), jnp.sum(log_normal - log_slope, axis=-1)
+
+
+def critic_loss(
+    q_t: Float[Array, "2 batch"],
+    r_t: Batch,
+    discount_t: Batch,
+    q_next: Float[Array, "2 batch"],
+    log_p_next: Batch,
+    temperature: Array,
+) -> Batch:
+    """sum_i (Q_i - y)**2 / 2, where y = r + discount * (min_i Q'_i - temperature * log p')."""
+    y = r_t + discount_t * (jnp.minimum(*q_next) - temperature * log_p_next)
+    return jnp.sum((q_t - jax.lax.stop_gradient(y)) ** 2, axis=0) / 2
+
+
+def actor_loss(q_t: Float[Array, "2 batch"], log_p_t: Batch, temperature: Array) -> Batch:
+    """temperature * log p - min_i Q_i, for an action that the actor draws now."""
+    return jax.lax.stop_gradient(temperature) * log_p_t - jnp.minimum(*q_t)
+
+
+def temperature_loss(log_temperature: Array, log_p_t: Batch, target_entropy: float) -> Batch:
+    """log(temperature) * (entropy - target): the temperature rises while there is too little entropy."""
+    return log_temperature * (-jax.lax.stop_gradient(log_p_t) - target_entropy)
+
+
+@dataclass(frozen=True)
+class Sac:
+    """See `core.contracts.Learner`."""
+
+    config: SacConfig
+    consumes: ClassVar[Literal["transitions", "sequences", "rollouts", "returns"]] = "transitions"
+
+    def init(self, key: Array, sizes: Sizes) -> SacState:
+        config, keys = self.config, jax.random.split(key, 3)
+        actor = Actor(Mlp((sizes.features, *config.actor_layers, 2 * sizes.action), keys[0]))
+        layers = (sum(sizes), *config.critic_layers, 1)
+        critics = Critics((Mlp(layers, keys[1]), Mlp(layers, keys[2])))
+        weights = Weights(actor, critics, jnp.log(jnp.float32(config.temperature)))
+        return SacState(weights, critics, start_descent(weights))
+
+    def actor(self, state: SacState) -> Actor:
+        return state.weights.actor
+
+    def act(self, state: SacState, carry: Tree, features: Array, key: Array) -> tuple[Tree, Array]:
+        actor = state.weights.actor
+        noise = jax.random.normal(key, jax.eval_shape(actor.__call__, features).shape)
+        return carry, actor.sample(features, noise)[0]
+
+    def update(self, state: SacState, batch: Transitions, key: Array, rate_scale: Array) -> tuple[SacState, dict[str, Array]]:
+        noise = jax.random.normal(key, (2, *batch.action.shape))
+        gradient, figures = jax.grad(self.loss, has_aux=True)(state.weights, state.target, batch, noise)
+        weights, moments = descend(state.weights, gradient, state.moments, self.config.learning_rate * rate_scale)
+        target = optax.incremental_update(weights.critics, state.target, self.config.target_rate)
+        return SacState(weights, target, moments), figures
+
+    def loss(self, weights: Weights, target: Critics, batch: Transitions, noise: Array) -> tuple[Array, dict[str, Array]]:
+        """The sum of the three losses. Each reaches only its own weights, so one gradient serves all."""
+        temperature = jnp.exp(weights.log_temperature)
+        next_action, log_p_next = weights.actor.sample(batch.next_features, noise[1])
+        q_next = target(batch.next_features, batch.next_truth, next_action)
+        q_taken = weights.critics(batch.features, batch.truth, batch.action)
+        action, log_p = weights.actor.sample(batch.features, noise[0])
+        q_drawn = jax.lax.stop_gradient(weights.critics)(batch.features, batch.truth, action)
+        target_entropy = self.config.target_entropy * action.shape[-1]
+
+        def mean(values: Batch) -> Array:
+            return jnp.mean(batch.weight * values)
+
+        losses = {
+            "critic_loss": mean(critic_loss(q_taken, batch.reward, batch.discount, q_next, log_p_next, temperature)),
+            "actor_loss": mean(actor_loss(q_drawn, log_p, temperature)),
+            "temperature_loss": mean(temperature_loss(weights.log_temperature, log_p, target_entropy)),
+        }
+        return sum(losses.values(), jnp.zeros(())), losses | {"temperature": temperature, "entropy": mean(-log_p)}

@@ -1,0 +1,39 @@
+"""From a velocity profile to a trajectory, and the base controller that follows it on odometry."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from jigwork.runtime.poses import Array, advance, relative
+
+
+def twist_at(profile: Array, times: Sequence[float], elapsed: Array) -> Array:
+    """The twist that a profile [knots, 2] asks for after `elapsed` seconds; the last knot holds."""
+    xp = profile.__array_namespace__()
+    twist = profile[0]
+    for knot, (start, end) in enumerate(pairwise(times)):
+        twist = twist + (profile[knot + 1] - profile[knot]) * xp.clip((elapsed - start) / (end - start), 0, 1)
+    return twist
+
+
+def follow(
+    profile: Array,
+    times: Sequence[float],
+    reference: Array,
+    odometry: Array,
+    elapsed: Array,
+    tick: float,
+    gain: float,
+) -> tuple[Array, Array]:
+    """One tick of the base controller: the twist to command, and the trajectory's next pose.
+
+    `reference` is where the trajectory has got to and `odometry` where the robot has; both start at zero with
+    each new profile. The law is Kanayama's: the planned twist, plus `gain` times the error along the track
+    and in heading, plus a cross-track term that is critically damped at 1 m/s.
+    """
+    xp = profile.__array_namespace__()
+    planned = twist_at(profile, times, elapsed + tick / 2)
+    error = relative(odometry, reference)
+    correction = xp.stack([gain * error[0], gain * error[2] + gain**2 / 4 * planned[0] * error[1]])
+    # A profile of zeros means stop, not drive back to where the robot was told to stop.
+    twist = xp.where(xp.any(profile != 0), planned + correction, planned)
+    return twist, advance(reference, planned, tick)

@@ -1,0 +1,82 @@
+"""Docking as a task. Imports wait until they are needed, so that `--help` loads no JAX."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from jigwork.core.contracts import CompiledEnv, Contender, Encoder, Metric, Section, Tree, Trial
+from jigwork.core.errors import InputError
+from jigwork.core.settings import to_table
+from jigwork.tasks.docking.config import TICK, DockingConfig
+
+if TYPE_CHECKING:
+    from jax import Array
+
+
+class DockingTask:
+    """See `core.contracts.Task`."""
+
+    config_type: ClassVar[type] = DockingConfig
+    learner: ClassVar[str] = "sac"
+    builtin: ClassVar[Path | None] = Path(__file__).parent / "builtin"
+    metrics: ClassVar[tuple[Metric, ...]] = (
+        Metric("success", "stopped in the dock without contact, and said so", is_rate=True),
+        Metric("contact", "touched the cart, a wall or a block", is_rate=True),
+        Metric("false_docked", "said it had docked, but had not", is_rate=True),
+        Metric("strayed", "left the allowed area", is_rate=True),
+        Metric("timeout", "had not docked when time ran out", is_rate=True),
+        Metric("seconds", "time to dock, over successes"),
+        Metric("position_error", "metres from the dock, over successes"),
+        Metric("heading_error_deg", "degrees off, over successes"),
+    )
+
+    def __init__(self, config: DockingConfig) -> None:
+        self.config = config
+
+    @property
+    def label(self) -> str:
+        return self.config.scenario
+
+    def env(self) -> CompiledEnv:
+        from jigwork.tasks.docking.env import DockingEnv
+
+        return DockingEnv(self.config)
+
+    def encoder(self, key: Array) -> Encoder:
+        from jigwork.tasks.docking.encoder import DockingEncoder
+
+        return DockingEncoder(self.config, key)
+
+    def example_observation(self) -> Tree:
+        from jigwork.tasks.docking.sensors import example_observation
+
+        return example_observation(self.config.rig)
+
+    def baselines(self) -> dict[str, Contender]:
+        from jigwork.tasks.docking.baseline import baselines
+
+        return baselines(self.config)
+
+    def check_policy(self, trained: DockingConfig) -> None:
+        here = self.config
+        fixed = {
+            "rig.robot.lidars": (trained.rig.robot.lidars, here.rig.robot.lidars),
+            "perception": (trained.perception, here.perception),
+            "control.period": (trained.control.period, here.control.period),
+            "control.profile_times": (trained.control.profile_times, here.control.profile_times),
+        }
+        for field, (before, now) in fixed.items():
+            if before != now:
+                raise InputError(f"{field} differs from what this policy was trained with; train one for it")
+
+    def sections(self, trials: Mapping[str, Trial]) -> list[Section]:
+        from jigwork.tasks.docking.figures import sections
+
+        return sections(self.config, trials)
+
+    def export_metadata(self) -> dict[str, Any]:
+        config = self.config
+        control = to_table(config.control) | {"tick": TICK}
+        return {"rig": to_table(config.rig), "control": control, "goal": to_table(config.goal)}

@@ -1,0 +1,1 @@
+"""The one loop: collect, update, evaluate, checkpoint."""

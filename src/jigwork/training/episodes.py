@@ -1,0 +1,89 @@
+"""Runs numbered episodes of a compiled environment to their ends, for validation and evaluation."""
+
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int
+
+from jigwork.core.contracts import CompiledEnv, Controller, Outcome, Tree
+
+SLOTS = 64
+"""Episodes in flight. A slot takes the next as soon as its own ends, so a long one holds up no other."""
+
+
+class _Slots(NamedTuple):
+    number: Int[Array, " slots"]
+    fresh: Bool[Array, " slots"]
+    state: Tree
+    memory: Tree
+    reward: Array
+
+
+def select(chosen: Bool[Array, " batch"], these: Tree, those: Tree) -> Tree:
+    """Rows of `these` where chosen, and of `those` elsewhere."""
+    return jax.tree.map(lambda a, b: jnp.where(chosen.reshape(-1, *[1] * (b.ndim - 1)), a, b), these, those)
+
+
+def blank(like: Tree, *leading: int) -> Tree:
+    """Zeros shaped as `like`, under leading axes."""
+    return jax.tree.map(lambda x: jnp.zeros((*leading, *x.shape), x.dtype), like)
+
+
+def _play(env: CompiledEnv, controller: Controller, state: Tree, memory: Tree) -> tuple[Tree, Tree, Outcome]:
+    memory, action = controller(memory, env.observe(state))
+    state, outcome = env.step(state, action)
+    return state, memory, outcome
+
+
+def run_episodes(env: CompiledEnv, controller: Controller, key: Array, count: int) -> dict[str, np.ndarray]:
+    """Each metric, and `return`, of episodes 0 to count - 1. Episode n is the same for every count."""
+    return {name: np.asarray(values) for name, values in _run_episodes(env, controller, key, count).items()}
+
+
+@eqx.filter_jit
+def _run_episodes(env: CompiledEnv, controller: Controller, key: Array, count: int) -> dict[str, Array]:
+    width = min(SLOTS, count)
+    reset = jax.jit(jax.vmap(lambda number: env.reset(jax.random.fold_in(key, number))))
+    play = jax.jit(jax.vmap(lambda state, memory: _play(env, controller, state, memory)))
+
+    def advance(carry: tuple[_Slots, dict[str, Array]]) -> tuple[_Slots, dict[str, Array]]:
+        slots, results = carry
+        state = select(slots.fresh, reset(slots.number), slots.state)
+        state, memory, outcome = play(state, select(slots.fresh, controller.start(), slots.memory))
+        reward = jnp.where(slots.fresh, 0, slots.reward) + outcome.reward
+        done = outcome.terminated | outcome.truncated
+        row = jnp.where(done, slots.number, count)
+        figures = outcome.metrics | {"return": reward}
+        results = {name: results[name].at[row].set(figures[name], mode="drop") for name in results}
+        number = jnp.where(done, jnp.max(slots.number) + jnp.cumsum(done), slots.number)
+        return _Slots(number, done, state, memory, reward), results
+
+    numbers = jnp.arange(width)
+    state, memory = blank(jax.eval_shape(reset, numbers)), blank(controller.start(), width)
+    metrics = jax.eval_shape(play, state, memory)[2].metrics
+    results = {name: jnp.zeros((count, *x.shape[1:])) for name, x in metrics.items()} | {"return": jnp.zeros(count)}
+    slots = _Slots(numbers, jnp.ones(width, bool), state, memory, jnp.zeros(width))
+    return jax.lax.while_loop(lambda carry: jnp.min(carry[0].number) < count, advance, (slots, results))[1]
+
+
+def record_episodes(env: CompiledEnv, controller: Controller, key: Array, numbers: np.ndarray) -> list[Tree]:
+    """The states of the given episodes, from first to last along a first axis."""
+    states, done = jax.device_get(_record_episodes(env, controller, key, jnp.asarray(numbers)))
+    ends = np.argmax(done, axis=1) + 2
+    return [jax.tree.map(lambda x, i=i: x[i, : ends[i]], states) for i in range(len(numbers))]
+
+
+@eqx.filter_jit
+def _record_episodes(env: CompiledEnv, controller: Controller, key: Array, numbers: Array) -> tuple[Tree, Array]:
+    def advance(carry: tuple[Tree, Tree], _: None) -> tuple[tuple[Tree, Tree], tuple[Tree, Array]]:
+        state, memory, outcome = _play(env, controller, *carry)
+        return (state, memory), (carry[0], outcome.terminated | outcome.truncated)
+
+    def record(number: Array) -> tuple[Tree, Array]:
+        start = env.reset(jax.random.fold_in(key, number)), controller.start()
+        return jax.lax.scan(advance, start, length=env.max_steps + 1)[1]
+
+    return jax.vmap(record)(numbers)
