@@ -6,15 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jigwork.core.errors import InputError, JigworkError
     from jigwork.export import export_run
+    from jigwork.export.onnx import OnnxPolicy
     from jigwork.learn.policy import load_policy
     from jigwork.training.evaluation import evaluate
     from jigwork.training.runs import resume, train
 
-__all__ = ["InputError", "JigworkError", "evaluate", "export_run", "load_policy", "resume", "train"]
+__all__ = [
+    "InputError",
+    "JigworkError",
+    "OnnxPolicy",
+    "evaluate",
+    "export_run",
+    "load_policy",
+    "resume",
+    "train",
+]
 
 _HOMES = {
     "InputError": "core.errors",
     "JigworkError": "core.errors",
+    "OnnxPolicy": "export.onnx",
     "evaluate": "training.evaluation",
     "export_run": "export",
     "load_policy": "learn.policy",

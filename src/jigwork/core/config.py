@@ -8,7 +8,16 @@ from pydantic import Field, model_validator
 
 from jigwork.core import registry
 from jigwork.core.errors import InputError, suggest
-from jigwork.core.settings import Count, Fraction, Positive, from_table, overlay, read_toml, settings, to_table
+from jigwork.core.settings import (
+    Count,
+    Fraction,
+    Positive,
+    from_table,
+    overlay,
+    read_toml,
+    settings,
+    to_table,
+)
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=1 << 32)]
 
@@ -27,11 +36,11 @@ class TrainingConfig:
     """The share of the learning rates that is left at the end of the budget."""
     encoder_rate: Positive = 2e-3
     """The encoder's learning rate."""
-    encoder_batch_size: Annotated[int, Field(strict=True, gt=0, le=65536)] = 64
+    encoder_batch_size: Annotated[int, Field(strict=True, gt=0, le=65536)] = 32
     """Examples in an update of the encoder."""
-    encoder_examples: Annotated[int, Field(strict=True, gt=0, le=1 << 20)] = 8192
+    encoder_examples: Annotated[int, Field(strict=True, gt=0, le=1 << 20)] = 4096
     """Recent examples that the encoder learns from."""
-    validate_every: Count = 256_000
+    validate_every: Count = 320_000
     """Steps between validations, which choose the best checkpoint."""
     validation_episodes: Annotated[int, Field(strict=True, gt=0, le=1_000_000)] = 1024
     """Episodes in a validation. Neither training nor `eval` uses them."""
@@ -69,7 +78,9 @@ class RunConfig:
         """The defaults of a task, with its own learner unless another is named."""
         task_type = registry.load("task", task)
         learner = learner or task_type.learner
-        return RunConfig(task, task_type.config_type(), learner, registry.load("learner", learner)(), TrainingConfig())
+        return RunConfig(
+            task, task_type.config_type(), learner, registry.load("learner", learner)(), TrainingConfig()
+        )
 
     @staticmethod
     def read(path: Path, task: str | None = None, learner: str | None = None) -> "RunConfig":
@@ -77,13 +88,19 @@ class RunConfig:
         table = read_toml(path)
         for key in ("task", "learner"):
             if not isinstance(table.get(key, ""), str):
-                raise InputError(f"{path}: {key} must be a name in quotes; settings go in a table of that name")
+                raise InputError(
+                    f"{path}: {key} must be a name in quotes; settings go in a table of that name"
+                )
         if task and table.get("task", task) != task:
             raise InputError(f"{path}: task is '{table['task']}', but this run is of '{task}'")
         base = RunConfig.default(task or table.get("task", ""), learner or table.get("learner"))
         known = {"format", "versions", "task", "learner", "seed", "training", base.task, base.learner}
         for key in sorted(table.keys() - known):
-            sections = {base.task: base.task_config, base.learner: base.learner_config, "training": base.training}
+            sections = {
+                base.task: base.task_config,
+                base.learner: base.learner_config,
+                "training": base.training,
+            }
             homes = [name for name, section in sections.items() if hasattr(section, key)]
             mend = f"put it under [{homes[0]}]" if homes else suggest(key, known)
             raise InputError(f"{path}: {key}: unknown key; {mend}")

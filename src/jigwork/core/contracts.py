@@ -125,11 +125,11 @@ class Trial(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A task's part of a report. `figure` is a matplotlib figure or a `report.animation.Film`."""
+    """A task's part of a report. `markup` comes from `report.plots` or `report.animation`."""
 
     title: str
     caption: str
-    figure: Any
+    markup: str
 
 
 class Task(Protocol):
@@ -149,7 +149,8 @@ class Task(Protocol):
     def label(self) -> str:
         """A word for the cases that this config draws, fit for a file name."""
 
-    def env(self) -> CompiledEnv: ...
+    def env(self, training: bool = False) -> CompiledEnv:
+        """For `training` it may add easier episodes, which no policy is judged on."""
 
     def encoder(self, key: Array) -> Encoder: ...
 

@@ -1,5 +1,6 @@
 """Finds tasks, learners and exporters by entry point, and users' functions by name."""
 
+import traceback
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
@@ -33,7 +34,7 @@ def function_name(function: object) -> object:
 
 
 def named_function(name: str, field: str) -> Callable[..., Any]:
-    """Import the function that the setting `field` names."""
+    """Import the function that the setting `field` names. Whatever it raises is blamed on that setting."""
     try:
         function = resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
@@ -41,6 +42,14 @@ def named_function(name: str, field: str) -> Callable[..., Any]:
             f"{field}: cannot import '{name}' ({error}); put its module on PYTHONPATH, "
             "or call jigwork from the script that defines it"
         ) from None
-    if not callable(function):
-        raise InputError(f"{field}: '{name}' is not a function; write it as module:function")
-    return function
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[1:2]
+            place = "".join(f" at {entry.filename}:{entry.lineno}" for entry in frame)
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{field}: '{name}' raised {type(error).__name__}{place}: {cause}") from error
+
+    return call

@@ -47,7 +47,9 @@ class Run:
             raise InputError(f"{run}: not a run folder (it has no config.toml); `jigwork train` makes one")
         found = read_toml(path).get("format")
         if found != FORMAT:
-            mend = "upgrade jigwork" if isinstance(found, int) and found > FORMAT else "it is not a run's config"
+            mend = (
+                "upgrade jigwork" if isinstance(found, int) and found > FORMAT else "it is not a run's config"
+            )
             raise InputError(f"{path}: format is {found}, and this jigwork reads {FORMAT}; {mend}")
         return Run(folder, RunConfig.read(path), is_builtin)
 
@@ -62,11 +64,16 @@ class Run:
             run._require_empty()
             with run.writing():
                 run._require_empty()
-                table = {"format": FORMAT, **config.to_table(), "versions": _versions()}
-                write_file(folder / "config.toml", tomli_w.dumps(table).encode())
+                run.save_config()
         except OSError as error:
-            raise InputError(f"cannot start a run in {folder or 'runs'}: {error.strerror}; give another --out") from None
+            raise InputError(
+                f"cannot start a run in {folder or 'runs'}: {error.strerror}; give another --out"
+            ) from None
         return run
+
+    def save_config(self) -> None:
+        table = {"format": FORMAT, **self.config.to_table(), "versions": _versions()}
+        write_file(self.folder / "config.toml", tomli_w.dumps(table).encode())
 
     def _require_empty(self) -> None:
         if (self.folder / "config.toml").exists():
@@ -85,7 +92,9 @@ class Run:
         try:
             lock.acquire()
         except Timeout:
-            raise InputError(f"{self.folder} is being trained by another process; wait for it, or stop it") from None
+            raise InputError(
+                f"{self.folder} is being trained by another process; wait for it, or stop it"
+            ) from None
         except OSError as error:
             raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
         try:
@@ -102,6 +111,17 @@ class Run:
 
     def checkpoint(self, which: Checkpoint) -> Path:
         return self.folder / "checkpoints" / f"{which}.safetensors"
+
+    @property
+    def name(self) -> str:
+        return BUILTIN + self.config.task if self.is_builtin else str(self.folder)
+
+    def output(self, path: str | Path) -> Path:
+        """`path`, if it is fit for an export or a report of this run."""
+        own = self.folder / "config.toml", self.metrics, self.checkpoint("best"), self.checkpoint("last")
+        if Path(path).resolve() in {file.resolve() for file in own}:
+            raise InputError(f"{path} is part of the run itself; give another path")
+        return Path(path)
 
     @property
     def metrics(self) -> Path:

@@ -31,7 +31,9 @@ class Mlp(eqx.Module):
     def __init__(self, sizes: Sequence[int], key: Array) -> None:
         gains = [1.0] * (len(sizes) - 2) + [0.1]
         keys = jax.random.split(key, len(gains))
-        self.layers = tuple(Dense(*pair, k, gain) for pair, k, gain in zip(pairwise(sizes), keys, gains, strict=True))
+        self.layers = tuple(
+            Dense(*pair, k, gain) for pair, k, gain in zip(pairwise(sizes), keys, gains, strict=True)
+        )
 
     def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
         for layer in self.layers[:-1]:

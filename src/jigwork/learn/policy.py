@@ -38,16 +38,13 @@ def flatten(tree: Tree) -> Float[Array, " size"]:
 
 def policy_sizes(encoder: Encoder, truth: int) -> Sizes:
     """The lengths of a learner's vectors."""
-    return Sizes(jax.eval_shape(lambda: flatten(encoder.features(encoder.start()))).size, truth, encoder.action_size)
+    return Sizes(
+        jax.eval_shape(lambda: flatten(encoder.features(encoder.start()))).size, truth, encoder.action_size
+    )
 
 
-def load_policy(run: str | Path | Run, checkpoint: Checkpoint = "best") -> Policy:
-    """The policy of a run folder or of `builtin:NAME`."""
-    run = Run.open(run)
-    path = run.checkpoint(checkpoint)
-    if not path.is_file():
-        mend = "it ships with its best only" if run.is_builtin else f"continue with `jigwork resume {run.folder}`"
-        raise InputError(f"{run.folder} has no {checkpoint} checkpoint; {mend}")
+def policy_shapes(run: Run) -> Policy:
+    """The run's policy with shapes in place of weights."""
     task: Task = run.task()
     learner = run.config.learner_config.build()
 
@@ -55,4 +52,18 @@ def load_policy(run: str | Path | Run, checkpoint: Checkpoint = "best") -> Polic
         encoder = task.encoder(key)
         return Policy(encoder, learner.actor(learner.init(key, policy_sizes(encoder, truth=0))))
 
-    return load_tree(path, jax.eval_shape(lambda: blank(jax.random.key(0))), "policy.")[0]
+    return jax.eval_shape(lambda: blank(jax.random.key(0)))
+
+
+def load_policy(run: str | Path | Run, checkpoint: Checkpoint | None = None) -> Policy:
+    """The policy of a run folder or of `builtin:NAME`: by default the best, or the last before any validation."""
+    run = Run.open(run)
+    checkpoint = checkpoint or ("best" if run.checkpoint("best").exists() else "last")
+    if not run.checkpoint(checkpoint).is_file():
+        mend = (
+            "it ships with its best only"
+            if run.is_builtin
+            else f"continue with `jigwork resume {run.folder}`"
+        )
+        raise InputError(f"{run.name} has no {checkpoint} checkpoint; {mend}")
+    return load_tree(run.checkpoint(checkpoint), policy_shapes(run), "policy.")[0]

@@ -53,7 +53,9 @@ def empty_replay(length: int, envs: int, sizes: Sizes) -> Replay:
 def add(replay: Replay, step: Step) -> Replay:
     """Write over the oldest step."""
     slot = replay.written % len(replay.steps.reward)
-    steps = jax.tree.map(lambda ring, new: jax.lax.dynamic_update_index_in_dim(ring, new, slot, 0), replay.steps, step)
+    steps = jax.tree.map(
+        lambda ring, new: jax.lax.dynamic_update_index_in_dim(ring, new, slot, 0), replay.steps, step
+    )
     return Replay(steps, replay.written + 1)
 
 
@@ -76,7 +78,9 @@ def sample(replay: Replay, key: Array, batch_size: int, n_step: int, discount: f
         features=steps.features[first],
         truth=steps.truth[first],
         action=steps.action[first],
-        reward=jnp.sum(jnp.where(counts, steps.reward[window], 0) * discount ** jnp.arange(n_step)[:, None], axis=0),
+        reward=jnp.sum(
+            jnp.where(counts, steps.reward[window], 0) * discount ** jnp.arange(n_step)[:, None], axis=0
+        ),
         discount=jnp.where(terminated, 0.0, discount**taken),
         next_features=steps.features[last],
         next_truth=steps.truth[last],

@@ -108,14 +108,20 @@ class Sac:
         noise = jax.random.normal(key, jax.eval_shape(actor.__call__, features).shape)
         return carry, actor.sample(features, noise)[0]
 
-    def update(self, state: SacState, batch: Transitions, key: Array, rate_scale: Array) -> tuple[SacState, dict[str, Array]]:
+    def update(
+        self, state: SacState, batch: Transitions, key: Array, rate_scale: Array
+    ) -> tuple[SacState, dict[str, Array]]:
         noise = jax.random.normal(key, (2, *batch.action.shape))
         gradient, figures = jax.grad(self.loss, has_aux=True)(state.weights, state.target, batch, noise)
-        weights, moments = descend(state.weights, gradient, state.moments, self.config.learning_rate * rate_scale)
+        weights, moments = descend(
+            state.weights, gradient, state.moments, self.config.learning_rate * rate_scale
+        )
         target = optax.incremental_update(weights.critics, state.target, self.config.target_rate)
         return SacState(weights, target, moments), figures
 
-    def loss(self, weights: Weights, target: Critics, batch: Transitions, noise: Array) -> tuple[Array, dict[str, Array]]:
+    def loss(
+        self, weights: Weights, target: Critics, batch: Transitions, noise: Array
+    ) -> tuple[Array, dict[str, Array]]:
         """The sum of the three losses. Each reaches only its own weights, so one gradient serves all."""
         temperature = jnp.exp(weights.log_temperature)
         next_action, log_p_next = weights.actor.sample(batch.next_features, noise[1])
@@ -129,8 +135,13 @@ class Sac:
             return jnp.mean(batch.weight * values)
 
         losses = {
-            "critic_loss": mean(critic_loss(q_taken, batch.reward, batch.discount, q_next, log_p_next, temperature)),
+            "critic_loss": mean(
+                critic_loss(q_taken, batch.reward, batch.discount, q_next, log_p_next, temperature)
+            ),
             "actor_loss": mean(actor_loss(q_drawn, log_p, temperature)),
             "temperature_loss": mean(temperature_loss(weights.log_temperature, log_p, target_entropy)),
         }
-        return sum(losses.values(), jnp.zeros(())), losses | {"temperature": temperature, "entropy": mean(-log_p)}
+        return sum(losses.values(), jnp.zeros(())), losses | {
+            "temperature": temperature,
+            "entropy": mean(-log_p),
+        }

@@ -20,21 +20,29 @@ class Supervision(NamedTuple):
 
 def start_supervision(encoder: Encoder, example: Tree, capacity: int) -> Supervision:
     """Room for `capacity` examples shaped like `example`. Images are kept at half precision."""
-    ring = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape), jnp.float16 if x.ndim > 2 else x.dtype), example)
+    ring = jax.tree.map(
+        lambda x: jnp.zeros((capacity, *x.shape), jnp.float16 if x.ndim > 2 else x.dtype), example
+    )
     return Supervision(encoder, start_descent(encoder), ring, jnp.int32(0))
 
 
-def supervise(state: Supervision, fresh: Tree, key: Array, batch_size: int, rate: Array) -> tuple[Supervision, Array]:
+def supervise(
+    state: Supervision, fresh: Tree, key: Array, batch_size: int, rate: Array
+) -> tuple[Supervision, Array]:
     """Store `fresh` examples, whose count divides the capacity, and learn from a batch. Returns the loss."""
     capacity, count = len(jax.tree.leaves(state.examples)[0]), len(jax.tree.leaves(fresh)[0])
     examples = jax.tree.map(
-        lambda ring, new: jax.lax.dynamic_update_slice_in_dim(ring, new.astype(ring.dtype), state.written % capacity, 0),
+        lambda ring, new: jax.lax.dynamic_update_slice_in_dim(
+            ring, new.astype(ring.dtype), state.written % capacity, 0
+        ),
         state.examples,
         fresh,
     )
     written = state.written + count
     chosen = jax.random.bits(key, (batch_size,)) % jnp.minimum(written, capacity).astype(jnp.uint32)
     batch = jax.tree.map(lambda ring, new: ring[chosen].astype(new.dtype), examples, fresh)
-    loss, gradient = jax.value_and_grad(lambda encoder: jnp.mean(jax.vmap(encoder.loss)(*batch)))(state.encoder)
+    loss, gradient = jax.value_and_grad(lambda encoder: jnp.mean(jax.vmap(encoder.loss)(*batch)))(
+        state.encoder
+    )
     encoder, moments = descend(state.encoder, gradient, state.moments, rate)
     return Supervision(encoder, moments, examples, written), loss

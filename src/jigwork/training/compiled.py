@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jigwork.core.config import RunConfig
@@ -14,6 +15,7 @@ from jigwork.learn.policy import Policy, flatten, policy_sizes
 from jigwork.learn.supervision import Supervision, start_supervision, supervise
 from jigwork.training.episodes import blank, select
 from jigwork.training.keys import stream_key
+from jigwork.training.tally import NEVER, Tally, first_fault, merge, no_tally, tally_iteration
 
 EXAMPLE_STRIDE = 4
 """Each environment gives the encoder an example this often; neighbouring steps teach it little more."""
@@ -41,35 +43,29 @@ class TrainState(NamedTuple):
     learner: Tree
 
 
-class Tally(NamedTuple):
-    """What a stretch of iterations did."""
-
-    sums: dict[str, Array]
-    counts: dict[str, Array]
-    not_finite: dict[str, Array]
-    """For each source, the first iteration at which it was NaN or infinite; `NEVER` if none."""
-
-
-NEVER = 2**31 - 1
-
-
 class Program:
     """The pure functions of a run. Each iteration steps every environment once and updates once."""
 
     def __init__(self, config: RunConfig, task: Task) -> None:
-        self.training, self.task, self.env = config.training, task, task.env()
+        self.training, self.task = config.training, task
+        self.env, self.validation_env = task.env(training=True), task.env()
         self.learner: Learner = config.learner_config.build()
         self._sampling = config.learner_config
         self._key = stream_key("training", config.seed)
         self._fresh = -(-self.training.envs // EXAMPLE_STRIDE)
         self._replay_length = self._sampling.replay_size // self.training.envs
         if self._replay_length <= 2 * self._sampling.n_step:
-            raise InputError(f"{config.learner}.replay_size is too small for {self.training.envs} envs; raise it")
+            raise InputError(
+                f"{config.learner}.replay_size is too small for {self.training.envs} envs; raise it"
+            )
         # Under jit each of these is traced once, however often its shapes are asked for.
         self._reset = jax.jit(jax.vmap(self.env.reset))
         self._iterate = jax.jit(self._iteration)
-        self.start = jax.jit(self._start)
+        # It runs once, so optimising it would take longer than it saves.
+        self.start = jax.jit(self._start, compiler_options={"xla_backend_optimization_level": 0})
         self.advance = jax.jit(self._advance, donate_argnums=0)
+        self.shapes: TrainState = self.start.eval_shape()
+        self.advance.eval_shape(self.shapes, np.int32(0))  # A user's faulty part shows here, before any work.
 
     def policy(self, state: TrainState) -> Policy:
         return Policy(state.supervision.encoder, self.learner.actor(state.learner))
@@ -93,13 +89,14 @@ class Program:
 
     def _advance(self, state: TrainState, until: Array) -> tuple[TrainState, Tally]:
         def step(carry: tuple[TrainState, Tally]) -> tuple[TrainState, Tally]:
-            (state, new), old = self._iterate(carry[0]), carry[1]
-            sums, counts = jax.tree.map(jnp.add, old[:2], new[:2])
-            return state, Tally(sums, counts, jax.tree.map(jnp.minimum, old.not_finite, new.not_finite))
+            state, tally = self._iterate(carry[0])
+            return state, merge(carry[1], tally)
 
-        tally = blank(jax.eval_shape(self._iterate, state)[1])
-        tally = tally._replace(not_finite=dict.fromkeys(tally.not_finite, jnp.int32(NEVER)))
-        return jax.lax.while_loop(lambda carry: carry[0].iteration < until, step, (state, tally))
+        start = state, no_tally(jax.eval_shape(self._iterate, state)[1])
+        state, tally = jax.lax.while_loop(lambda carry: carry[0].iteration < until, step, start)
+        # The last update has had no loss to show a fault in, and may be about to be saved.
+        fault = first_fault(until - 1, (state.learner, state.supervision.encoder))
+        return state, tally._replace(not_finite=tally.not_finite | {"weights": fault})
 
     def _rate_scale(self, iteration: Array) -> Array:
         """Rises from zero, then falls in a line to `final_rate`."""
@@ -120,13 +117,26 @@ class Program:
         turn = (state.iteration * self._fresh + jnp.arange(self._fresh)) % training.envs
         fresh = jax.tree.map(lambda x: x[turn], examples)
         rate = training.encoder_rate * rate_scale
-        supervision, encoder_loss = supervise(state.supervision, fresh, keys[3], training.encoder_batch_size, rate)
+        supervision, encoder_loss = supervise(
+            state.supervision, fresh, keys[3], training.encoder_batch_size, rate
+        )
 
-        losses = losses | {"encoder_loss": encoder_loss}
-        tally = _tally(state.iteration, step, outcome.metrics | {"return": worlds.reward}, worlds.final, losses)
+        watched = {
+            "state": step.truth,
+            "features": step.features,
+            "action": step.action,
+            "reward": step.reward,
+        }
+        watched["next_state"] = jax.vmap(self.env.truth)(worlds.state)
+        episodes = outcome.metrics | {"return": worlds.reward}
+        tally = tally_iteration(
+            state.iteration, episodes, worlds.final, losses | {"encoder_loss": encoder_loss}, watched
+        )
         return TrainState(state.iteration + 1, worlds, steps, supervision, learner), tally
 
-    def _collect(self, train: TrainState, key: Array, reset_keys: Array) -> tuple[Worlds, replay.Step, Tree, Outcome]:
+    def _collect(
+        self, train: TrainState, key: Array, reset_keys: Array
+    ) -> tuple[Worlds, replay.Step, Tree, Outcome]:
         """Step each environment. One whose episode has ended shows its final observation, then resets."""
         env, encoder, worlds = self.env, train.supervision.encoder, train.worlds
         memory = jax.vmap(encoder.remember)(worlds.memory, jax.vmap(env.observe)(worlds.state))
@@ -147,24 +157,3 @@ class Program:
             reward=jnp.where(final, 0.0, worlds.reward + reward),
         )
         return worlds, step, (memory, truth), outcome
-
-
-SOURCES = {
-    "truth": "the simulator's state",
-    "features": "the encoder's features",
-    "action": "the actor's action",
-    "reward": "the reward",
-}
-"""What a NaN can come from besides the losses, in the order that it would spread within an iteration."""
-
-
-def _tally(iteration: Array, step: replay.Step, metrics: dict[str, Array], ended: Array, losses: dict[str, Array]) -> Tally:
-    counted = {name: ended & ~jnp.isnan(value) for name, value in metrics.items() if value.ndim == 1}
-    sums = {f"train/{name}": jnp.sum(jnp.where(rows, metrics[name], 0)) for name, rows in counted.items()}
-    counts = {f"train/{name}": jnp.sum(rows) for name, rows in counted.items()}
-    watched = {name: getattr(step, name) for name in SOURCES} | losses
-    return Tally(
-        sums | {f"learner/{name}": value for name, value in losses.items()},
-        counts | {f"learner/{name}": jnp.int32(1) for name in losses},
-        {name: jnp.where(jnp.all(jnp.isfinite(value)), NEVER, iteration) for name, value in watched.items()},
-    )

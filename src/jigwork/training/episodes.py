@@ -64,7 +64,9 @@ def _run_episodes(env: CompiledEnv, controller: Controller, key: Array, count: i
     numbers = jnp.arange(width)
     state, memory = blank(jax.eval_shape(reset, numbers)), blank(controller.start(), width)
     metrics = jax.eval_shape(play, state, memory)[2].metrics
-    results = {name: jnp.zeros((count, *x.shape[1:])) for name, x in metrics.items()} | {"return": jnp.zeros(count)}
+    results = {name: jnp.zeros((count, *x.shape[1:])) for name, x in metrics.items()} | {
+        "return": jnp.zeros(count)
+    }
     slots = _Slots(numbers, jnp.ones(width, bool), state, memory, jnp.zeros(width))
     return jax.lax.while_loop(lambda carry: jnp.min(carry[0].number) < count, advance, (slots, results))[1]
 
@@ -77,7 +79,9 @@ def record_episodes(env: CompiledEnv, controller: Controller, key: Array, number
 
 
 @eqx.filter_jit
-def _record_episodes(env: CompiledEnv, controller: Controller, key: Array, numbers: Array) -> tuple[Tree, Array]:
+def _record_episodes(
+    env: CompiledEnv, controller: Controller, key: Array, numbers: Array
+) -> tuple[Tree, Array]:
     def advance(carry: tuple[Tree, Tree], _: None) -> tuple[tuple[Tree, Tree], tuple[Tree, Array]]:
         state, memory, outcome = _play(env, controller, *carry)
         return (state, memory), (carry[0], outcome.terminated | outcome.truncated)

@@ -134,14 +134,18 @@ class Goal:
     seconds: Annotated[float, Field(strict=True, ge=1, le=3600)] = 60.0
     """Running longer is a failure."""
 
+    @property
+    def twist(self) -> tuple[float, float]:
+        return self.speed, math.radians(self.turn_rate_deg)
+
 
 @settings
 class Control:
     """What the policy puts out, and how the base follows it."""
 
-    period: Annotated[float, Field(strict=True, ge=TICK, le=1)] = 0.2
+    period: Annotated[float, Field(strict=True, ge=TICK, le=1)] = 0.1
     """Seconds between decisions; a multiple of 0.05."""
-    profile_times: Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=8)] = (0.0, 0.1, 0.2)
+    profile_times: Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=8)] = (0.0, 0.05, 0.1)
     """When each twist of the profile applies."""
     tracking_gain: NonNegative = 1.0
     """The base controller's feedback on odometry, per second."""
@@ -165,7 +169,7 @@ class Perception:
 
     history: Annotated[int, Field(strict=True, ge=1, le=8)] = 3
     """Steps of grids, poses and motion."""
-    cells: Annotated[int, Field(strict=True, ge=8, le=128, multiple_of=8)] = 32
+    cells: Annotated[int, Field(strict=True, ge=8, le=128, multiple_of=8)] = 24
     """Cells along each side of a grid."""
     margin: Positive = 0.25
     """How far the grid reaches past the cart's visible legs. With `cells` it sets the cell size."""
@@ -195,17 +199,17 @@ class Rewards:
 
     success: Real = 10.0
     """For docking and saying so."""
-    failure: Real = -10.0
+    failure: Real = -8.0
     """For contact, a false claim or straying."""
     second: Real = -0.25
     """For each second."""
-    progress: tuple[NonNegative, NonNegative, NonNegative] = (1.0, 2.0, 0.5)
+    progress: tuple[NonNegative, NonNegative, NonNegative] = (2.0, 3.0, 1.0)
     """For closing the error along, across and in heading."""
     precision: NonNegative = 1.0
     """For each e-fold of closeness to the dock."""
     crowding: Real = -3.0
     """For each second spent grazing an obstacle; it fades to nothing at the room the cart leaves."""
-    jerk: Real = -0.02
+    jerk: Real = -0.01
     """For the squared changes along a profile, as shares of the limits."""
 
 
@@ -229,6 +233,8 @@ class DockingConfig:
     """The robot and the cart."""
     scenario: Literal["mixed", "standard", "hard"] = "mixed"
     """Which episodes to draw; mixed is four hard to one standard."""
+    practice: Fraction = 0.2
+    """The share of training episodes that start lined up in the cart's mouth or under it. No other does."""
     standard: Scenario = STANDARD
     hard: Scenario = HARD
     clutter: Clutter = Clutter()

@@ -1,28 +1,23 @@
 """The docking simulator: one robot, one cart, in pure JAX. Batch it with `jax.vmap`."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, UInt32
+from jaxtyping import Array, Float, Int, UInt32
 
 from jigwork.core.contracts import Outcome
 from jigwork.core.registry import named_function
 from jigwork.runtime.poses import advance, compose, relative
 from jigwork.runtime.trajectory import follow
+from jigwork.tasks.docking.arrival import Action, within
 from jigwork.tasks.docking.config import TICK, DockingConfig
 from jigwork.tasks.docking.drive import Drive, at_rest, drive_tick, fastest_pending, ground_twist
 from jigwork.tasks.docking.geometry import body_outline, obstacle_outline, overlaps, swept_clearance
 from jigwork.tasks.docking.parts import Move, Scene, Verdict
 from jigwork.tasks.docking.sensors import Observation, detect_cart, scan, shapes
-
-
-class Action(NamedTuple):
-    profile: Float[Array, "knots 2"]
-    """(v, w) at each of `control.profile_times`."""
-    docked: Bool[Array, ""]
-    """The claim to have docked. It stops the robot and ends the episode."""
 
 
 class State(NamedTuple):
@@ -50,17 +45,20 @@ class Truth(NamedTuple):
 
 def closeness(pose: Float[Array, "3"]) -> Float[Array, "6"]:
     """The error from the dock at two finer scales, so that centimetres matter to a network as metres do."""
-    return jnp.tanh(jnp.concatenate([pose / jnp.array([0.4, 0.2, 0.2]), pose / jnp.array([0.06, 0.04, 0.05])]))
+    return jnp.tanh(
+        jnp.concatenate([pose / jnp.array([0.4, 0.2, 0.2]), pose / jnp.array([0.06, 0.04, 0.05])])
+    )
 
 
 class DockingEnv:
     """See `core.contracts.CompiledEnv`."""
 
-    def __init__(self, config: DockingConfig) -> None:
-        self.config = config
+    def __init__(self, config: DockingConfig, training: bool = False) -> None:
+        self.config = config if training else replace(config, practice=0.0)
         self.max_steps = math.floor(config.goal.seconds / config.control.period + 1e-6)
         self._birth, self._death, self._reward = (
-            named_function(getattr(config.parts, part), f"parts.{part}") for part in ("birth", "death", "reward")
+            named_function(getattr(config.parts, part), f"parts.{part}")
+            for part in ("birth", "death", "reward")
         )
         self._body = body_outline(config.rig.robot.corners, config.rig.robot.rounding)
 
@@ -115,7 +113,7 @@ class DockingEnv:
         verdict = self._judge(state, after, move, action.docked)
         only_success = jnp.where(verdict.success, 1.0, jnp.nan)
         metrics = {name: value.astype(jnp.float32) for name, value in verdict._asdict().items()} | {
-            "seconds": only_success * move.seconds,
+            "seconds": only_success * state.steps * self.config.control.period,
             "position_error": only_success * jnp.linalg.norm(move.after[:2]),
             "heading_error_deg": only_success * jnp.degrees(jnp.abs(move.after[2])),
             "final_pose": move.after,
@@ -141,7 +139,9 @@ class DockingEnv:
 
         noise = spread * _signed(state.entropy[6:]).reshape(-1, 2)
         start = state.drive, jnp.stack([state.pose, jnp.zeros(3), jnp.zeros(3)])
-        (drive, (pose, odometry, _)), path = jax.lax.scan(tick, start, (TICK * jnp.arange(control.ticks), noise))
+        (drive, (pose, odometry, _)), path = jax.lax.scan(
+            tick, start, (TICK * jnp.arange(control.ticks), noise)
+        )
         obstacles = obstacle_outline(*shapes(state.scene, list(config.rig.cart.legs)))
         return state._replace(
             pose=pose,
@@ -158,10 +158,8 @@ class DockingEnv:
         contact = (before.clearance <= 0) | (after.clearance <= 0)
         # Stopped when it said so, and not about to move again on a command that is still on its way.
         fastest = fastest_pending(before.drive, before.scene.flaws)
-        stopped = jnp.all(fastest < jnp.array([goal.speed, math.radians(goal.turn_rate_deg)]))
-        placed = (jnp.linalg.norm(move.after[:2]) <= goal.position) & (
-            jnp.abs(move.after[2]) <= math.radians(goal.heading_deg)
-        )
+        stopped = jnp.all(fastest < jnp.array(goal.twist))
+        placed = within(move.after, goal)
         going = ~contact & ~claimed
         strayed = going & jnp.asarray(self._death(move, self.config), bool).reshape(())
         return Verdict(

@@ -32,7 +32,9 @@ class Outline(NamedTuple):
     radius: Array
 
 
-def cast(origin: Float[Array, "3"], bearings: np.ndarray, discs: Discs, boxes: Boxes) -> Float[Array, " beams"]:
+def cast(
+    origin: Float[Array, "3"], bearings: np.ndarray, discs: Discs, boxes: Boxes
+) -> Float[Array, " beams"]:
     """The distance along each bearing from the pose `origin` to the first shape, or infinity."""
     cos, sin = np.cos(bearings).astype(np.float32), np.sin(bearings).astype(np.float32)
     nearest = jnp.full(len(bearings), jnp.inf)
@@ -65,7 +67,9 @@ def _slab(position: Array, direction: Array, half_width: Array) -> tuple[Array, 
 def obstacle_outline(discs: Discs, boxes: Boxes) -> Outline:
     """The edges of all the shapes."""
     signs = np.array([[1, -1, -1, 1, 1], [1, 1, -1, -1, 1]], np.float32)
-    x, y = to_parent(boxes.pose[:, None], boxes.half_size[:, :1] * signs[0], boxes.half_size[:, 1:] * signs[1])
+    x, y = to_parent(
+        boxes.pose[:, None], boxes.half_size[:, :1] * signs[0], boxes.half_size[:, 1:] * signs[1]
+    )
 
     def corners(chosen: slice) -> Points:
         return (
@@ -81,7 +85,9 @@ def body_outline(corners: tuple[tuple[float, float], ...], radius: float) -> Out
     """The edges of a robot, as columns, so that they pair with a row of obstacles."""
     start = np.array(corners, np.float32).T[:, :, None]
     end = np.roll(start, -1, axis=1)
-    return Outline((jnp.array(start[0]), jnp.array(start[1])), (jnp.array(end[0]), jnp.array(end[1])), jnp.array(radius))
+    return Outline(
+        (jnp.array(start[0]), jnp.array(start[1])), (jnp.array(end[0]), jnp.array(end[1])), jnp.array(radius)
+    )
 
 
 def swept_clearance(body: Outline, path: Float[Array, "poses 3"], obstacles: Outline) -> Float[Array, ""]:
@@ -130,6 +136,7 @@ def _segment_gap(a: Points, b: Points, c: Points, d: Points) -> Array:
     """The squared distance between the segments ab and cd."""
     cross = (_side(a, b, c) * _side(a, b, d) < 0) & (_side(c, d, a) * _side(c, d, b) < 0)
     ends = jnp.minimum(
-        jnp.minimum(point_gap(a, c, d), point_gap(b, c, d)), jnp.minimum(point_gap(c, a, b), point_gap(d, a, b))
+        jnp.minimum(point_gap(a, c, d), point_gap(b, c, d)),
+        jnp.minimum(point_gap(c, a, b), point_gap(d, a, b)),
     )
     return jnp.where(cross, 0.0, ends)

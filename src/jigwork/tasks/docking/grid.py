@@ -20,7 +20,9 @@ def grid_window(config: DockingConfig) -> Bounds:
     return Bounds(legs.rear - margin, legs.front + margin, legs.right - margin, legs.left + margin)
 
 
-def occupancy(ranges: Float[Array, " beams"], cart: Float[Array, "3"], config: DockingConfig) -> Float[Array, "cells cells"]:
+def occupancy(
+    ranges: Float[Array, " beams"], cart: Float[Array, "3"], config: DockingConfig
+) -> Float[Array, "cells cells"]:
     """How much surface the lidars see in each cell, from 0 towards 1.
 
     A hit is shared among its four nearest cells, which keeps its place within a cell, and it counts by the
@@ -30,7 +32,9 @@ def occupancy(ranges: Float[Array, " beams"], cart: Float[Array, "3"], config: D
     length, width = (window.front - window.rear) / (cells - 1), (window.left - window.right) / (cells - 1)
     x, y, surface = Beams.of(config.rig).hits(ranges)
     x, y = to_frame(cart, x, y)
-    grid = _splat((x - window.rear) / length, (y - window.right) / width, surface / (length + width) * 4, cells)
+    grid = _splat(
+        (x - window.rear) / length, (y - window.right) / width, surface / (length + width) * 4, cells
+    )
     return grid / (1 + grid)
 
 
@@ -40,7 +44,9 @@ def _splat(row: Array, column: Array, weight: Array, cells: int) -> Float[Array,
     row, column = jnp.clip(row + 1, 0, cells + 1), jnp.clip(column + 1, 0, cells + 1)
     top, left = jnp.floor(row), jnp.floor(column)
     down, right = row - top, column - left
-    shares = jnp.stack([(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right], axis=1)
+    shares = jnp.stack(
+        [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right], axis=1
+    )
     corner = (top * side + left).astype(jnp.int32)
     sums = jnp.zeros((side * side, 4)).at[corner].add(weight[:, None] * shares, mode="promise_in_bounds")
     sums = sums.reshape(side, side, 4)

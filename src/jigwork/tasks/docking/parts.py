@@ -56,13 +56,15 @@ def birth(key: Array, config: DockingConfig) -> Scene:
     """Draw the start, the cart, the walls and blocks, and the faults of sensors and drive."""
     # One call for all the numbers: on a CPU each call costs more than the numbers do.
     numbers = jax.random.uniform(key, (25 + 5 * config.clutter.blocks,))
-    choice, start, shift, bias, walls, drive, dropped, blocks = jnp.split(numbers, [1, 4, 7, 10, 16, 24, 25])
-    is_hard = choice[0] < HARD_SHARE[config.scenario]
-    limits = jax.tree.map(lambda a, b: jnp.where(is_hard, a, b), _limits(config.hard), _limits(config.standard))
+    choice, start, shift, bias, walls, drive, dropped, blocks = jnp.split(numbers, [2, 5, 8, 11, 17, 24, 25])
+    is_hard, is_practice = choice[0] < HARD_SHARE[config.scenario], choice[1] < config.practice
+    limits = jax.tree.map(
+        lambda a, b: jnp.where(is_hard, a, b), _limits(config.hard), _limits(config.standard)
+    )
     noise = config.noise
 
-    robot = _between(limits["start"], start)
     dock = limits["shift"] * (2 * shift - 1)
+    robot = jnp.where(is_practice, compose(dock, _lined_up(start, config)), _between(limits["start"], start))
     cart = compose(dock, -jnp.array(config.rig.cart.dock_pose))
     near_walls = _walls(_between(limits["wall_gap"], walls[:3]), walls[3:], config)
     far_blocks = _blocks(blocks.reshape(-1, 5), relative(cart, robot), config)
@@ -80,7 +82,7 @@ def birth(key: Array, config: DockingConfig) -> Scene:
             veer=noise.slip * (2 * drive[6] - 1),
         ),
         bias=limits["bias"] * (2 * bias - 1),
-        loses_cart=limits["loses_cart"],
+        loses_cart=limits["loses_cart"] & ~is_practice,
         dropped_beams=noise.dropped_beams * dropped[0],
     )
 
@@ -100,6 +102,14 @@ def _limits(scenario: Scenario) -> dict[str, Array]:
 
 def _between(span: Array | tuple[float, float], share: Array) -> Array:
     return span[0] + (span[1] - span[0]) * share
+
+
+def _lined_up(shares: Float[Array, "3"], config: DockingConfig) -> Float[Array, "3"]:
+    """A start on the way in, in the dock's frame. Without these a policy can learn to shun the cart for good."""
+    rig, room = config.rig, _comfortable_gap(config) / 2
+    mouth = rig.cart.bounds.rear - rig.cart.dock_position[0] - rig.robot.bounds.front
+    turn = room / rig.robot.reach / 2
+    return _between(jnp.array([[mouth - 0.2, -room, -turn], [0.0, room, turn]]), shares)
 
 
 def _walls(gaps: Float[Array, "3"], shares: Float[Array, "3"], config: DockingConfig) -> Boxes:

@@ -27,6 +27,12 @@ class Observation(NamedTuple):
     """The robot's pose in its frame at the last decision."""
 
 
+def example_observation(rig: Rig) -> Observation:
+    """Zeros of the right shapes."""
+    beams = sum(lidar.beams for lidar in rig.robot.lidars)
+    return Observation(jnp.zeros(beams), jnp.zeros(3), jnp.zeros((), bool), jnp.zeros(2), jnp.zeros(3))
+
+
 class Beams(NamedTuple):
     """The constants of every beam of a rig, in the robot's frame and the order of `Observation.ranges`."""
 
@@ -39,19 +45,27 @@ class Beams(NamedTuple):
 
     @staticmethod
     def of(rig: Rig) -> "Beams":
-        rows = [(*s.position, bearing, s.spacing, *s.range) for s in rig.robot.lidars for bearing in s.bearings]
+        rows = [
+            (*s.position, bearing, s.spacing, *s.range) for s in rig.robot.lidars for bearing in s.bearings
+        ]
         return Beams(*np.array(rows, np.float32).T.copy())
 
     def hits(self, ranges: Array) -> tuple[Array, Array, Array]:
         """Where each beam ended, and the width of surface it stands for: zero if it had no return."""
         ranges = jnp.where((ranges >= self.nearest) & (ranges <= self.farthest), ranges, 0.0)
-        return self.x + ranges * np.cos(self.bearing), self.y + ranges * np.sin(self.bearing), ranges * self.spacing
+        return (
+            self.x + ranges * np.cos(self.bearing),
+            self.y + ranges * np.sin(self.bearing),
+            ranges * self.spacing,
+        )
 
 
 def shapes(scene: Scene, legs: list[Leg]) -> tuple[Discs, Boxes]:
     """The scene's obstacles and the given legs of its cart, in the world's frame."""
     discs = np.array([(*leg.position, leg.radius) for leg in legs if leg.radius], np.float32).reshape(-1, 3)
-    boxes = np.array([(*leg.position, 0, *leg.half_size) for leg in legs if leg.size], np.float32).reshape(-1, 5)
+    boxes = np.array([(*leg.position, 0, *leg.half_size) for leg in legs if leg.size], np.float32).reshape(
+        -1, 5
+    )
     return (
         Discs(jnp.stack(to_parent(scene.cart, discs[:, 0], discs[:, 1]), axis=1), jnp.asarray(discs[:, 2])),
         Boxes(
@@ -61,7 +75,9 @@ def shapes(scene: Scene, legs: list[Leg]) -> tuple[Discs, Boxes]:
     )
 
 
-def scan(scene: Scene, pose: Float[Array, "3"], seed: UInt32[Array, ""], config: DockingConfig) -> Float[Array, " beams"]:
+def scan(
+    scene: Scene, pose: Float[Array, "3"], seed: UInt32[Array, ""], config: DockingConfig
+) -> Float[Array, " beams"]:
     """Noisy ranges; infinity where a beam is dropped or meets nothing in range."""
     discs, boxes = shapes(scene, [leg for leg in config.rig.cart.legs if leg.visible])
     ranges = jnp.concatenate(

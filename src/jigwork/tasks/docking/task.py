@@ -27,7 +27,7 @@ class DockingTask:
         Metric("false_docked", "said it had docked, but had not", is_rate=True),
         Metric("strayed", "left the allowed area", is_rate=True),
         Metric("timeout", "had not docked when time ran out", is_rate=True),
-        Metric("seconds", "time to dock, over successes"),
+        Metric("seconds", "time until it says so, over successes"),
         Metric("position_error", "metres from the dock, over successes"),
         Metric("heading_error_deg", "degrees off, over successes"),
     )
@@ -39,10 +39,10 @@ class DockingTask:
     def label(self) -> str:
         return self.config.scenario
 
-    def env(self) -> CompiledEnv:
+    def env(self, training: bool = False) -> CompiledEnv:
         from jigwork.tasks.docking.env import DockingEnv
 
-        return DockingEnv(self.config)
+        return DockingEnv(self.config, training)
 
     def encoder(self, key: Array) -> Encoder:
         from jigwork.tasks.docking.encoder import DockingEncoder

@@ -1,0 +1,49 @@
+# Every target does its own set-up; the machine needs only Python 3.11 or later, and make.
+PYTHON ?= python3
+RUN ?= runs/demo
+BIN = .venv/bin
+INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint install peers builtin
+
+# Run again, it resumes the run in RUN, and so never overwrites one.
+demo: .venv/installed
+	if [ -f "$(RUN)/config.toml" ]; then $(BIN)/jigwork resume "$(RUN)"; \
+	else $(BIN)/jigwork train docking --out "$(RUN)" $(TRAIN); fi
+	$(BIN)/jigwork eval "$(RUN)" --scenario hard
+	$(BIN)/jigwork export "$(RUN)" --to onnx --out "$(RUN)/policy.onnx"
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+# The benchmarks' peers bring PyTorch, so they have an environment of their own.
+peers: .venv-peers/installed
+
+builtin: .venv/installed
+	$(BIN)/jigwork train docking --out runs/builtin
+	cp runs/builtin/config.toml src/jigwork/tasks/docking/builtin/
+	cp runs/builtin/checkpoints/best.safetensors src/jigwork/tasks/docking/builtin/checkpoints/
+
+.venv/bin/pip .venv-peers/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jigwork needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(@:/bin/pip=)
+
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
+	$(BIN)/python $(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | .venv/bin/pip
+	$(BIN)/python $(INSTALL) --editable '.[dev]'
+	touch $@ .venv/installed
+
+.venv-peers/installed: pyproject.toml constraints.txt benchmarks/requirements.txt | .venv-peers/bin/pip
+	.venv-peers/bin/python $(INSTALL) --editable . --requirement benchmarks/requirements.txt
+	touch $@

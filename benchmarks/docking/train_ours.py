@@ -1,0 +1,33 @@
+"""`jigwork.train` with its defaults, until it wins the race."""
+
+import tempfile
+
+import numpy as np
+
+from benchmarks.docking.race import EPISODES, Race
+from jigwork import train
+from jigwork.learn.policy import Policy
+from jigwork.tasks.docking import DockingConfig
+from jigwork.tasks.docking.env import DockingEnv
+from jigwork.training.episodes import run_episodes
+from jigwork.training.history import Row
+from jigwork.training.keys import stream_key
+
+
+def main() -> None:
+    hard, race = DockingEnv(DockingConfig(scenario="hard")), Race()
+
+    def judge(row: Row, policy: Policy) -> bool:
+        with race.paused():
+            episodes = run_episodes(hard, policy, stream_key("evaluation", 0), EPISODES)
+            race.record(row["step"], float(np.mean(episodes["success"])))
+        race.log()
+        return race.is_won
+
+    with tempfile.TemporaryDirectory() as folder:
+        train("docking", out=folder, watcher=judge, quiet=True)
+    race.print()
+
+
+if __name__ == "__main__":
+    main()

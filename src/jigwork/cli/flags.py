@@ -1,0 +1,80 @@
+"""Flags from settings classes. A command's own few options are read first, since they decide the rest."""
+
+import argparse
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import pydantic
+import tyro
+from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
+
+from jigwork.cli.main import COMMANDS
+from jigwork.core.errors import InputError
+from jigwork.core.settings import describe
+
+_FILES = ConstructorRegistry()
+
+
+@_FILES.primitive_rule
+def _by_file(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
+    """Settings with a file format of their own take one flag: the file."""
+    kind: Any = info.type
+    if not (dataclasses.is_dataclass(kind) and hasattr(kind, "load")):
+        return None
+    return PrimitiveConstructorSpec(
+        nargs=1,
+        metavar="FILE",
+        instance_from_str=lambda words: kind.load(words[0]),
+        is_instance=lambda value: isinstance(value, kind),  # type: ignore[arg-type]
+        str_from_instance=lambda _: ["unchanged"],
+    )
+
+
+def command_parser(command: str, first: str) -> argparse.ArgumentParser:
+    """A parser for a command's own options, which come after its TASK or RUN."""
+    parser = argparse.ArgumentParser(
+        prog=f"jigwork {command}", description=COMMANDS[command], add_help=False, allow_abbrev=False
+    )
+    parser.add_argument(
+        first,
+        metavar=first.upper(),
+        nargs="?",
+        help="a run folder, or builtin:NAME" if first == "run" else "such as docking",
+    )
+    parser.add_argument(
+        "-h", "--help", action="store_true", help=f"show the options; after {first.upper()}, its settings too"
+    )
+    return parser
+
+
+def parse_own(
+    parser: argparse.ArgumentParser, first: str, argv: list[str]
+) -> tuple[argparse.Namespace, list[str]]:
+    """The command's own options, and the words that are left for `parse_settings`."""
+    options, rest = parser.parse_known_args(argv)
+    if options.help:
+        parser.print_help()
+        rest.append("--help")
+    if getattr(options, first) is None:
+        if options.help:
+            parser.exit()
+        parser.error(f"{first.upper()} is missing")
+    return options, rest
+
+
+def parse_settings(prog: str, words: list[str], task: Any, **others: Any) -> Mapping[str, Any]:
+    """Lay flags over settings. The task's have no prefix (`--rig`); the others have their name (`--sac.discount`)."""
+    sections = {"task": task} | others
+    if not words:
+        return sections
+    fields = [(name, type(value)) for name, value in others.items()]
+    flags = dataclasses.make_dataclass(
+        "Settings", [("task", Annotated[type(task), tyro.conf.arg(name="")]), *fields]
+    )
+    try:
+        return vars(
+            tyro.cli(flags, args=words, default=flags(**sections), prog=prog, description="", registry=_FILES)
+        )
+    except pydantic.ValidationError as error:
+        raise InputError(f"{error.title.lower()} options: {describe(error)}") from None

@@ -1,0 +1,15 @@
+"""`jigwork resume RUN`."""
+
+import argparse
+
+import jigwork
+from jigwork.cli.main import COMMANDS
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="jigwork resume", description=COMMANDS["resume"])
+    parser.add_argument("run", metavar="RUN", help="a run folder")
+    parser.add_argument("--steps", type=int, metavar="N", help="raise the run's budget to this")
+    parser.add_argument("--minutes", type=float, metavar="M", help="stop after this long, resumably")
+    options = parser.parse_args(argv)
+    jigwork.resume(options.run, steps=options.steps, minutes=options.minutes)

@@ -1,0 +1,103 @@
+"""`evaluate`: a policy beside the heuristics it replaces, on the same unseen episodes."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from jigwork.core.config import Seed
+from jigwork.core.contracts import Contender, Controller, Task, Trial
+from jigwork.core.files import write_file
+from jigwork.core.runs import Checkpoint, Run
+from jigwork.core.settings import from_table
+from jigwork.learn.policy import load_policy
+from jigwork.report.statistics import Estimate, estimate
+from jigwork.training.episodes import record_episodes, run_episodes
+from jigwork.training.history import read_history
+from jigwork.training.keys import stream_key
+
+EpisodeCount = Annotated[int, Field(strict=True, gt=0, le=10_000_000)]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How the policy and each baseline did. In `trials` and `estimates` the policy comes first."""
+
+    run: Run
+    task: Task
+    episodes: int
+    seed: int
+    trials: dict[str, Trial]
+    estimates: dict[str, dict[str, Estimate]]
+
+    @property
+    def strongest_baseline(self) -> str:
+        headline = self.task.metrics[0].name
+        return max(
+            (name for name in self.trials if name != "policy"),
+            key=lambda name: self.estimates[name][headline].mean or 0,
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """What `eval --json` prints. A mean over no episodes is None."""
+        contenders = {"policy": "policy", "baseline": self.strongest_baseline}
+        return {"task": self.run.config.task, "episodes": self.episodes} | {
+            role: {metric: found.mean for metric, found in self.estimates[name].items()}
+            for role, name in contenders.items()
+        }
+
+    def write_report(self, path: str | Path | None = None) -> Path:
+        """Write one self-contained HTML file, by default among the run's reports."""
+        from jigwork.report.page import render_page
+
+        path = self.run.output(path or self.run.reports / f"{self.run.config.task}-{self.task.label}.html")
+        page = render_page(
+            title=f"{self.run.config.task}, {self.task.label}",
+            subtitle=f"{self.run.name}: {self.episodes:,} episodes that the policy never trained on, seed {self.seed}.",
+            metrics=self.task.metrics,
+            estimates=self.estimates,
+            sections=self.task.sections(self.trials),
+            history=read_history(self.run),
+        )
+        write_file(path, page.encode())
+        return path
+
+
+def evaluate(
+    run: str | Path | Run,
+    task_config: Any = None,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    checkpoint: Checkpoint | None = None,
+    controller: Controller | None = None,
+) -> Evaluation:
+    """Judge a run's policy and its task's baselines.
+
+    `task_config` changes the cases, never the policy. `checkpoint` is as for `load_policy`, and a
+    `controller` is judged in the policy's place.
+    """
+    from_table(EpisodeCount, episodes, "episodes")  # type: ignore[arg-type]
+    from_table(Seed, seed, "seed")  # type: ignore[arg-type]
+    run = Run.open(run)
+    task: Task = run.task(task_config)
+    task.check_policy(run.config.task_config)
+    contenders = {
+        "policy": Contender(task.env(), controller or load_policy(run, checkpoint))
+    } | task.baselines()
+    key = stream_key("evaluation", seed)
+
+    def judge(contender: Contender) -> Trial:
+        return Trial(run_episodes(*contender, key, episodes), partial(record_episodes, *contender, key))
+
+    # Compiling takes as long as running, and both release the interpreter's lock.
+    with ThreadPoolExecutor() as threads:
+        trials = dict(zip(contenders, threads.map(judge, contenders.values()), strict=True))
+    estimates = {
+        name: {metric.name: estimate(trial.episodes[metric.name], metric.is_rate) for metric in task.metrics}
+        for name, trial in trials.items()
+    }
+    return Evaluation(run, task, episodes, seed, trials, estimates)

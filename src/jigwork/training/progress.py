@@ -1,0 +1,55 @@
+"""What a person sees while a run trains: a live bar on a terminal, and plain lines anywhere else."""
+
+import time
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
+
+from jigwork.core.contracts import Metric
+from jigwork.training.history import Row
+
+LINE_SECONDS = 10
+
+
+class TrainingProgress:
+    """Shows the headline metric and the time left, on stderr."""
+
+    def __init__(self, headline: Metric, start: int, total: int, deadline: float, quiet: bool) -> None:
+        self._headline, self._total, self._deadline = headline, total, deadline
+        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
+        columns = SpinnerColumn(), BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}")
+        self._bar = Progress(
+            *columns, console=self._console, disable=not self._console.is_terminal, refresh_per_second=2
+        )
+        self._task = self._bar.add_task("compiling", total=total, completed=start)
+        self._first: tuple[float, int] | None = None
+        self._last_line = 0.0
+        self._score = "-"
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+    def show(self, row: Row) -> None:
+        now, step, metric = time.monotonic(), row["step"], self._headline
+        if f"train/{metric.name}" in row:
+            self._score = format(row[f"train/{metric.name}"], ".1%" if metric.is_rate else ".4g")
+        text = f"step {step:,} of {self._total:,}  {metric.name} {self._score}"
+        if self._first is None:
+            self._first = now, step
+        else:
+            left = (self._total - step) * (now - self._first[0]) / (step - self._first[1])
+            text += f"  {timedelta(seconds=round(max(0, min(left, self._deadline - now))))} left"
+        self._bar.update(self._task, completed=step, description=text)
+        if self._bar.disable and (now - self._last_line >= LINE_SECONDS or step == self._total):
+            self._last_line = now
+            self.say(text)

@@ -1,0 +1,82 @@
+import json
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import onnxruntime
+import pytest
+from jax.flatten_util import ravel_pytree
+
+import jigwork
+from jigwork.core.settings import from_table
+from jigwork.tasks.docking import DockingConfig, Rig
+from jigwork.tasks.docking.env import DockingEnv
+from jigwork.tasks.docking.rig import RIGS
+from jigwork.training.episodes import run_episodes
+from jigwork.training.keys import stream_key
+
+RUN = "builtin:docking"
+ENV = DockingEnv(DockingConfig(scenario="hard"))
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    return jigwork.export_run(RUN, "onnx", tmp_path_factory.mktemp("onnx") / "policy.onnx")
+
+
+def test_the_file_has_named_si_inputs_and_outputs_and_its_rig(exported):
+    session = onnxruntime.InferenceSession(exported)
+    inputs = {entry.name: entry.shape for entry in session.get_inputs()}
+    memory = inputs.pop("memory")
+    assert inputs == {"ranges": [1082], "cart_pose": [3], "cart_seen": [], "velocity": [2], "odometry": [3]}
+    assert {e.name: e.shape for e in session.get_outputs()} == {
+        "profile": [3, 2],
+        "docked": [],
+        "next_memory": memory,
+    }
+    metadata = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
+    assert from_table(Rig, metadata["rig"], "metadata") == DockingConfig().rig
+    assert (metadata["format"], metadata["control"]["period"]) == (1, 0.1)
+
+
+def test_it_matches_the_checkpoint_at_every_step_of_whole_episodes(exported):
+    session, policy = onnxruntime.InferenceSession(exported), jigwork.load_policy(RUN)
+    act, observe, step, reset = map(jax.jit, (policy.__call__, ENV.observe, ENV.step, ENV.reset))
+    worst = 0.0
+    for episode in range(20):
+        state, memory, done = reset(jax.random.key(episode)), policy.start(), False
+        assert not ravel_pytree(memory)[0].any()
+        while not done:
+            seen = observe(state)
+            seen = seen._replace(ranges=seen.ranges.at[::50].set(jnp.nan).at[1::50].set(0.0))
+            feed = jax.device_get(seen._asdict() | {"memory": ravel_pytree(memory)[0]})
+            profile, docked, _ = session.run(None, feed)
+            memory, action = act(memory, seen)
+            worst = max(worst, np.abs(profile - action.profile).max())
+            assert docked == action.docked
+            state, outcome = step(state, action)
+            done = outcome.terminated | outcome.truncated
+    print(f"largest difference: {worst:.2g}")
+    assert worst <= 1e-5
+
+
+def test_the_same_episodes_succeed_through_onnxruntime(exported):
+    key = stream_key("evaluation", 0)
+    ours = run_episodes(ENV, jigwork.load_policy(RUN), key, 200)
+    theirs = run_episodes(ENV, jigwork.OnnxPolicy(exported, RUN), key, 200)
+    assert theirs["success"].tolist() == ours["success"].tolist()
+    assert theirs["success"].mean() >= 0.99
+
+
+def test_a_round_rig_exports_and_is_not_taken_for_another_runs(tiny_config, tmp_path):
+    config = DockingConfig(rig=Rig.load(RIGS / "round_rb2_cart.toml"))
+    run = jigwork.train("docking", config, config=tiny_config, out=tmp_path / "run", minutes=1e-6, quiet=True)
+    path = jigwork.export_run(run, "onnx", tmp_path / "round.onnx")
+    env = DockingEnv(config)
+    seen = env.observe(env.reset(jax.random.key(0)))
+    profiles = [
+        p(p.start(), seen)[1].profile for p in (jigwork.load_policy(run), jigwork.OnnxPolicy(path, run))
+    ]
+    assert np.array(profiles[0]) == pytest.approx(np.array(profiles[1]), abs=1e-5)
+    with pytest.raises(jigwork.InputError, match="metadata 'rig'"):
+        jigwork.OnnxPolicy(path, RUN)
