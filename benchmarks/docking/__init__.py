@@ -28,7 +28,8 @@ def training(peer: str, peer_name: str) -> Row:
     limit, tries = PATIENCE[peer] * ours, {}
     for settings in ("ours", "own"):
         tries[settings] = measure("docking.train_peer", peer, settings, limit, peer=True)
-        limit = min(limit, tries[settings]["seconds"])
+        if tries[settings]["reached"]:
+            limit = min(limit, tries[settings]["seconds"])
     settings, best = max(
         tries.items(),
         key=lambda pair: (pair[1]["reached"], -pair[1]["seconds"] * pair[1]["reached"], pair[1]["success"]),

@@ -11,7 +11,7 @@ EPISODES = 256
 
 
 class Race:
-    """A clock that starts after the imports, includes compilation, and stands still while a policy is judged."""
+    """A clock that starts after the imports, includes compilation, and stops while a policy is judged."""
 
     def __init__(self) -> None:
         self._start, self.best, self.steps = time.perf_counter(), 0.0, 0

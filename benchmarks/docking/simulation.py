@@ -1,6 +1,7 @@
 """Steps a second of one differential drive with a 360-beam noisy lidar among four discs and six boxes."""
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -98,4 +99,6 @@ def irsim() -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    # ir-sim can use only one core, so neither side gets more.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     print(json.dumps({"ours": ours, "irsim": irsim}[sys.argv[1]]()))

@@ -1,11 +1,10 @@
-"""Tunes the classical controller by the cross-entropy method: `python -m benchmarks.docking.tune_baseline`.
+"""Tunes a baseline by the cross-entropy method: `python -m benchmarks.docking.tune_baseline NAME`.
 
-The score is success on hard episodes of the default rig, less 1% for each second to dock. The episodes are
-of a stream that `eval` never draws from.
+The score is success, less 1% for each second to dock, on episodes that `eval` never draws. `nav2_legs` is
+tuned on the hard scenario. No gain lets `nav2` undo a biased detector, so it is tuned on the standard one.
 """
 
 import argparse
-from dataclasses import replace
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -21,17 +20,19 @@ POPULATION, ELITE, EPISODES = 16, 4, 192
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=TUNED)
     parser.add_argument("--rig", type=Rig.load, default=DockingConfig().rig)
     parser.add_argument("--generations", type=int, default=12)
     options = parser.parse_args()
-    env, controller = baselines(replace(DockingConfig(scenario="hard"), rig=options.rig))["nav2_legs"]
+    config = DockingConfig(rig=options.rig, scenario="standard" if options.name == "nav2" else "hard")
+    env, controller = baselines(config)[options.name]
 
     def judge(logs: np.ndarray, seed: int) -> tuple[float, float]:
         tried = eqx.tree_at(lambda c: c.gains, controller, Gains(*map(jnp.float32, np.exp(logs))))
         episodes = run_episodes(env, tried, stream_key("tuning", seed), EPISODES)
         return episodes["success"].mean(), np.nanmean(np.append(episodes["seconds"], 60))
 
-    random, mean = np.random.default_rng(0), np.log(TUNED)
+    random, mean = np.random.default_rng(0), np.log(TUNED[options.name])
     spread = np.full(len(mean), 0.35)
     for generation in range(options.generations):
         tried = np.vstack([mean, random.normal(mean, spread, (POPULATION - 1, len(mean)))])

@@ -36,7 +36,7 @@ def test_flags_win_over_the_file_and_progress_goes_to_stderr(cli, tiny_config, t
     )
     status, out, error = cli("train", "docking", "--config", tiny_config, *flags, "--out", tmp_path)
     assert (status, out) == (0, "")
-    assert re.search(r"step 3,200 of 3,200  success [\d.]+%  0:00:00 left", error)
+    assert re.search(r"100% step 3,200  success [\d.]+% \(validated [\d.]+%\)  0:00:00 left", error)
     config = Run.open(tmp_path).config
     assert (config.task_config.scenario, config.task_config.hard.aside, config.seed) == ("hard", 0.5, 4)
     assert (config.learner_config.discount, config.learner_config.batch_size) == (0.9, 32)
@@ -80,10 +80,13 @@ def test_eval_of_a_policy_that_never_docks_gives_a_table_and_a_report(cli, tiny_
         (["train", "docking", "--scenario", "easy"], "easy"),
         (["train", "docking", "--parts.reward", "absent:reward"], "parts.reward: cannot import"),
         (["train", "docking", "--parts.reward", "math:sqrt"], "parts.reward"),
+        (["train", "docking", "--parts.birth", "builtins:slice"], "what parts.birth returns"),
+        (["eval", "--scenario", "hard", "builtin:docking"], "RUN must come before --scenario"),
+        (["eval", "builtin:docking", "--report", "."], "is a folder"),
         (["resume", "nowhere"], "not a run folder"),
         (["resume", "builtin:docking"], "cannot be trained further"),
         (["eval", "builtin:docking", "--episodes", "0"], "episodes: should be greater than 0"),
-        (["eval", "builtin:docking", "--rig", RIGS / "round_rb2_cart.toml"], "rig.robot.lidars differs"),
+        (["eval", "builtin:docking", "--rig", "round_rb2_cart"], "rig.robot.lidars differs"),
         (["eval", "builtin:docking", "--onnx", RIGS / "round_rb2_cart.toml"], "not an ONNX model"),
         (["export", "builtin:docking", "--to", "onnx", "--out", "."], "is a folder"),
     ],

@@ -1,11 +1,14 @@
 import shutil
+from functools import partial, wraps
 
 import pytest
 
+import jigwork
 from jigwork import InputError
 from jigwork.core.config import RunConfig
 from jigwork.core.runs import Run
 from jigwork.tasks.docking.config import HARD, Parts
+from jigwork.tasks.docking.parts import reward
 from jigwork.tasks.docking.rig import RIGS
 
 
@@ -45,6 +48,13 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, message):
     assert message in str(caught.value)
 
 
-def test_a_part_that_resume_could_not_find_is_refused():
-    with pytest.raises(ValueError, match="top of a module"):
-        Parts(reward=lambda *_: 0.0)
+@pytest.mark.parametrize("function", [lambda *_: 0.0, wraps(reward)(lambda *_: 0.0), partial(reward)])
+def test_a_part_that_resume_could_not_find_is_refused(function):
+    with pytest.raises(InputError, match="top of a module"):
+        Parts(reward=function)
+
+
+@pytest.mark.parametrize("name", ["task_config", "learner_config", "training", "config"])
+def test_settings_of_the_wrong_type_are_named(name, tmp_path):
+    with pytest.raises(InputError, match=f"^{name}: must be"):
+        jigwork.train("docking", out=tmp_path, **{name: {"scenario": "hard"}})

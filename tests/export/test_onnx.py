@@ -50,9 +50,11 @@ def test_it_matches_the_checkpoint_at_every_step_of_whole_episodes(exported):
             seen = observe(state)
             seen = seen._replace(ranges=seen.ranges.at[::50].set(jnp.nan).at[1::50].set(0.0))
             feed = jax.device_get(seen._asdict() | {"memory": ravel_pytree(memory)[0]})
-            profile, docked, _ = session.run(None, feed)
+            profile, docked, next_memory = session.run(None, feed)
             memory, action = act(memory, seen)
             worst = max(worst, np.abs(profile - action.profile).max())
+            # A grid cell turns a micrometre of rounding in a hit's place into more than 1e-5.
+            assert np.abs(next_memory - ravel_pytree(memory)[0]).max() < 2e-4
             assert docked == action.docked
             state, outcome = step(state, action)
             done = outcome.terminated | outcome.truncated
@@ -80,3 +82,13 @@ def test_a_round_rig_exports_and_is_not_taken_for_another_runs(tiny_config, tmp_
     assert np.array(profiles[0]) == pytest.approx(np.array(profiles[1]), abs=1e-5)
     with pytest.raises(jigwork.InputError, match="metadata 'rig'"):
         jigwork.OnnxPolicy(path, RUN)
+
+
+@pytest.mark.parametrize("field", ["cart_pose", "velocity", "odometry"])
+def test_a_nan_input_never_reaches_the_motors_or_the_memory(exported, field):
+    policy, seen = jigwork.OnnxPolicy(exported, RUN), ENV.observe(ENV.reset(jax.random.key(0)))
+    memory, _ = policy(policy.start(), seen)
+    memory, action = policy(memory, seen._replace(**{field: getattr(seen, field).at[0].set(jnp.nan)}))
+    assert jnp.isfinite(memory).all()
+    assert bool(action.profile.any()) == (field == "cart_pose")
+    assert jnp.abs(policy(memory, seen)[1].profile).max() > 0.1

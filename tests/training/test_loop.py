@@ -166,3 +166,12 @@ def test_a_damaged_checkpoint_is_named_and_left_alone(stopped, tmp_path):
     with pytest.raises(jigwork.InputError, match=r"last\.safetensors: damaged"):
         jigwork.resume(tmp_path, quiet=True)
     assert last.stat().st_size == 5000
+
+
+def test_a_restart_does_not_replace_a_better_policy(tiny_run, tmp_path):
+    shutil.copytree(tiny_run.folder, tmp_path, dirs_exist_ok=True)
+    run = Run.open(tmp_path)
+    shutil.copy(Run.open("builtin:docking").checkpoint("best"), run.checkpoint("best"))
+    run.checkpoint("last").unlink()
+    jigwork.resume(run, quiet=True)
+    assert arrays(run, "best") == arrays(Run.open("builtin:docking"), "best")

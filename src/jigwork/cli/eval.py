@@ -31,6 +31,9 @@ def main(argv: list[str]) -> None:
     run = Run.open(options.run)
     task_config = parse_settings(f"{parser.prog} {run.name}", rest, run.config.task_config)["task"]
 
+    if options.report:
+        run.output(options.report)
+
     messages = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     with messages.status(f"Running {options.episodes:,} episodes of the policy and of each baseline"):
         evaluation = jigwork.evaluate(
@@ -41,6 +44,7 @@ def main(argv: list[str]) -> None:
             checkpoint=options.checkpoint,
             controller=jigwork.OnnxPolicy(options.onnx, run) if options.onnx else None,
         )
+    messages.print(f"Judged {evaluation.subject}")
     if options.json:
         print(json.dumps(evaluation.summary()), flush=True)
     else:

@@ -5,13 +5,10 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-import pydantic
 import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 from jigwork.cli.main import COMMANDS
-from jigwork.core.errors import InputError
-from jigwork.core.settings import describe
 
 _FILES = ConstructorRegistry()
 
@@ -53,10 +50,13 @@ def parse_own(
 ) -> tuple[argparse.Namespace, list[str]]:
     """The command's own options, and the words that are left for `parse_settings`."""
     options, rest = parser.parse_known_args(argv)
+    given = getattr(options, first)
+    if given and rest and rest[0] in argv[: argv.index(given)]:
+        parser.error(f"{first.upper()} must come before {rest[0]}")
     if options.help:
         parser.print_help()
         rest.append("--help")
-    if getattr(options, first) is None:
+    if given is None:
         if options.help:
             parser.exit()
         parser.error(f"{first.upper()} is missing")
@@ -64,7 +64,7 @@ def parse_own(
 
 
 def parse_settings(prog: str, words: list[str], task: Any, **others: Any) -> Mapping[str, Any]:
-    """Lay flags over settings. The task's have no prefix (`--rig`); the others have their name (`--sac.discount`)."""
+    """Lay flags over settings. The task's have no prefix (`--rig`); others have one (`--sac.discount`)."""
     sections = {"task": task} | others
     if not words:
         return sections
@@ -72,9 +72,6 @@ def parse_settings(prog: str, words: list[str], task: Any, **others: Any) -> Map
     flags = dataclasses.make_dataclass(
         "Settings", [("task", Annotated[type(task), tyro.conf.arg(name="")]), *fields]
     )
-    try:
-        return vars(
-            tyro.cli(flags, args=words, default=flags(**sections), prog=prog, description="", registry=_FILES)
-        )
-    except pydantic.ValidationError as error:
-        raise InputError(f"{error.title.lower()} options: {describe(error)}") from None
+    return vars(
+        tyro.cli(flags, args=words, default=flags(**sections), prog=prog, description="", registry=_FILES)
+    )

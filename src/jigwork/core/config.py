@@ -15,6 +15,7 @@ from jigwork.core.settings import (
     from_table,
     overlay,
     read_toml,
+    require_type,
     settings,
     to_table,
 )
@@ -71,7 +72,10 @@ class RunConfig:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        from_table(Seed, self.seed, "seed")  # type: ignore[arg-type]
+        from_table(Seed, self.seed, "seed")
+        require_type(self.task_config, registry.load("task", self.task).config_type, "task_config")
+        require_type(self.learner_config, registry.load("learner", self.learner), "learner_config")
+        require_type(self.training, TrainingConfig, "training")
 
     @staticmethod
     def default(task: str, learner: str | None = None) -> "RunConfig":
@@ -110,7 +114,7 @@ class RunConfig:
             learner=base.learner,
             learner_config=overlay(base.learner_config, table.get(base.learner, {}), path, base.learner),
             training=overlay(base.training, table.get("training", {}), path, "training"),
-            seed=from_table(Seed, table.get("seed", 0), path, "seed"),  # type: ignore[arg-type]
+            seed=from_table(Seed, table.get("seed", 0), path, "seed"),
         )
 
     def to_table(self) -> dict[str, Any]:

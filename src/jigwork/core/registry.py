@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -27,10 +28,11 @@ def function_name(function: object) -> object:
     """`module:name` for a function, so that a run folder can record it. Anything else passes through."""
     if not callable(function):
         return function
-    name = getattr(function, "__qualname__", "<object>")
-    if "<" in name:
-        raise ValueError("must be a function defined at the top of a module, so that resume can find it")
-    return f"{function.__module__}:{name}"
+    name = f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', '')}"
+    with suppress(ImportError, AttributeError, ValueError):
+        if resolve_name(name) is function:
+            return name
+    raise ValueError("must be a function under its own name at the top of a module, so that resume finds it")
 
 
 def named_function(name: str, field: str) -> Callable[..., Any]:
@@ -39,8 +41,8 @@ def named_function(name: str, field: str) -> Callable[..., Any]:
         function = resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
-            f"{field}: cannot import '{name}' ({error}); put its module on PYTHONPATH, "
-            "or call jigwork from the script that defines it"
+            f"{field}: cannot import '{name}' ({error}). Call jigwork from the script that defines it, or "
+            "put its module on PYTHONPATH and set this field to module:function"
         ) from None
 
     def call(*arguments: Any) -> Any:

@@ -4,7 +4,7 @@ import itertools
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -107,7 +107,8 @@ class Run:
 
     def task(self, task_config: Any = None) -> Any:
         """The run's task, or the same task with other settings."""
-        return registry.load("task", self.config.task)(task_config or self.config.task_config)
+        config = self.config if task_config is None else replace(self.config, task_config=task_config)
+        return registry.load("task", config.task)(config.task_config)
 
     def checkpoint(self, which: Checkpoint) -> Path:
         return self.folder / "checkpoints" / f"{which}.safetensors"
@@ -121,6 +122,8 @@ class Run:
         own = self.folder / "config.toml", self.metrics, self.checkpoint("best"), self.checkpoint("last")
         if Path(path).resolve() in {file.resolve() for file in own}:
             raise InputError(f"{path} is part of the run itself; give another path")
+        if Path(path).exists() and not Path(path).is_file():
+            raise InputError(f"{path} is a folder or a device; give the name of a file")
         return Path(path)
 
     @property

@@ -1,6 +1,7 @@
 """Frozen, validated settings: one definition gives the Python class, the TOML table and the flags."""
 
 import dataclasses
+import functools
 import tomllib
 import typing
 from collections.abc import Mapping
@@ -26,8 +27,26 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def settings(cls: type[T]) -> type[T]:
     """Make `cls` a frozen dataclass that checks its values and refuses unknown keys."""
-    config = pydantic.ConfigDict(extra="forbid", defer_build=True)
-    return typing.cast(type[T], pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config))
+    made: Any = pydantic.dataclasses.dataclass(
+        cls, frozen=True, kw_only=True, config=pydantic.ConfigDict(extra="forbid")
+    )
+    validate = made.__init__
+
+    @functools.wraps(validate)
+    def initialise(self: Any, *args: Any, **values: Any) -> None:
+        try:
+            validate(self, *args, **values)
+        except pydantic.ValidationError as error:
+            raise InputError(f"{cls.__name__}: {_describe(error, made)}") from None
+
+    made.__init__ = initialise
+    return made
+
+
+def require_type(value: object, kind: type, name: str) -> None:
+    """Refuse an argument that is not the settings it should be."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name}: must be a {kind.__module__}.{kind.__name__}, not a {type(value).__name__}")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -58,7 +77,7 @@ def from_table(cls: type[T], table: Any, source: object, prefix: str = "") -> T:
     try:
         return pydantic.TypeAdapter(cls).validate_python(table)
     except pydantic.ValidationError as error:
-        raise InputError(f"{source}: {describe(error, cls, prefix)}") from None
+        raise InputError(f"{source}: {_describe(error, cls, prefix)}") from None
 
 
 def overlay(base: T, table: Any, path: Path, prefix: str = "") -> T:
@@ -76,7 +95,7 @@ def _merged(base: Any, table: Any, folder: Path) -> Any:
     return current | {key: _merged(current.get(key), value, folder) for key, value in table.items()}
 
 
-def describe(error: pydantic.ValidationError, cls: Any = None, prefix: str = "") -> str:
+def _describe(error: pydantic.ValidationError, cls: Any, prefix: str = "") -> str:
     """One line for a validation error: each field, what is wrong with it, and the mend."""
     problems = error.errors()
     # A misspelt key is also a missing key, and a bad item leaves its list short: name only the cause.
@@ -95,7 +114,8 @@ def describe(error: pydantic.ValidationError, cls: Any = None, prefix: str = "")
         elif problem["type"] == "value_error":
             message = str(problem["ctx"]["error"])
         elif problem["type"] == "dataclass_type":
-            message = f"should be a table, not {problem['input']!r:.60}"
+            wanted = problem["ctx"]["class_name"]
+            message = f"should be a table (in Python, a {wanted}), not {problem['input']!r:.60}"
         else:
             wanted = problem["msg"].removeprefix("Input ").replace("Tuple", "list").replace("tuple", "list")
             message = f"{wanted} (it is {problem['input']!r:.60})"

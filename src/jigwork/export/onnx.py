@@ -32,8 +32,6 @@ def export_onnx(policy: Policy, run: Run, out: Path) -> None:
     import onnx
     from jax2onnx import to_onnx
 
-    if out.is_dir():
-        raise InputError(f"{out} is a folder; give a file such as {out / 'policy.onnx'} as --out")
     task = run.task()
     observation = task.example_observation()
     memory, unravel = ravel_pytree(policy.start())

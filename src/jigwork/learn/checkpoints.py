@@ -1,6 +1,8 @@
 """Trees of arrays in safetensors files, each array under its path in the tree."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,18 +28,29 @@ def save_tree(path: Path, tree: Tree, notes: dict[str, Any]) -> None:
     write_file(path, safetensors.numpy.save(arrays, {"notes": json.dumps(notes)}))
 
 
-def load_tree(path: Path, like: Tree, prefix: str = "") -> tuple[Tree, dict[str, Any]]:
-    """The tree saved under `prefix` and the file's notes. `like` gives the structure, shapes and types."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            notes = json.loads(file.metadata()["notes"])
-            arrays = {name: file.get_tensor(prefix + name) for name in named_leaves(like)}
+            yield file
     except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{path}: damaged, or not a checkpoint of this run ({error})") from None
+
+
+def load_notes(path: Path) -> dict[str, Any]:
+    """The notes that were saved with a tree."""
+    with _opened(path) as file:
+        return json.loads(file.metadata()["notes"])
+
+
+def load_tree(path: Path, like: Tree, prefix: str) -> Tree:
+    """The tree saved under `prefix`. `like` gives the structure, shapes and types."""
+    with _opened(path) as file:
+        arrays = {name: file.get_tensor(prefix + name) for name in named_leaves(like)}
     for name, wanted in named_leaves(like).items():
         if (arrays[name].shape, arrays[name].dtype) != (wanted.shape, wanted.dtype):
             raise InputError(
                 f"{path}: {name} has shape {arrays[name].shape}, but the run's config.toml implies "
                 f"{wanted.shape}; undo any edit to that file"
             )
-    return jax.tree.unflatten(jax.tree.structure(like), jax.device_put(list(arrays.values()))), notes
+    return jax.tree.unflatten(jax.tree.structure(like), jax.device_put(list(arrays.values())))

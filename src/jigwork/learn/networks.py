@@ -42,7 +42,7 @@ class Mlp(eqx.Module):
 
 
 class PatchConv(eqx.Module):
-    """A convolution whose stride is its kernel's size: a matrix product, faster than XLA's CPU convolution."""
+    """A convolution whose stride is its kernel's size, as a matrix product: XLA's CPU one is slower."""
 
     dense: Dense
     size: int = eqx.field(static=True)

@@ -55,15 +55,16 @@ def policy_shapes(run: Run) -> Policy:
     return jax.eval_shape(lambda: blank(jax.random.key(0)))
 
 
-def load_policy(run: str | Path | Run, checkpoint: Checkpoint | None = None) -> Policy:
-    """The policy of a run folder or of `builtin:NAME`: by default the best, or the last before any validation."""
-    run = Run.open(run)
+def policy_file(run: Run, checkpoint: Checkpoint | None) -> Path:
+    """A checkpoint's file: by default the best, or the last if none has been validated."""
     checkpoint = checkpoint or ("best" if run.checkpoint("best").exists() else "last")
     if not run.checkpoint(checkpoint).is_file():
-        mend = (
-            "it ships with its best only"
-            if run.is_builtin
-            else f"continue with `jigwork resume {run.folder}`"
-        )
+        mend = "it ships with its best only" if run.is_builtin else f"run `jigwork resume {run.folder}`"
         raise InputError(f"{run.name} has no {checkpoint} checkpoint; {mend}")
-    return load_tree(run.checkpoint(checkpoint), policy_shapes(run), "policy.")[0]
+    return run.checkpoint(checkpoint)
+
+
+def load_policy(run: str | Path | Run, checkpoint: Checkpoint | None = None) -> Policy:
+    """The policy of a run or of `builtin:NAME`: by default the best, or the last if none is validated."""
+    run = Run.open(run)
+    return load_tree(policy_file(run, checkpoint), policy_shapes(run), "policy.")

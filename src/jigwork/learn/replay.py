@@ -45,9 +45,9 @@ class Replay(NamedTuple):
 
 def empty_replay(length: int, envs: int, sizes: Sizes) -> Replay:
     """Room for `length` steps of each environment."""
-    vectors = (jnp.zeros((length, envs, size)) for size in sizes)
+    features, truth, action = (jnp.zeros((length, envs, size)) for size in sizes)
     flags = jnp.zeros((length, envs), bool)
-    return Replay(Step(*vectors, jnp.zeros((length, envs)), flags, flags), jnp.int32(0))
+    return Replay(Step(features, truth, action, jnp.zeros((length, envs)), flags, flags), jnp.int32(0))
 
 
 def add(replay: Replay, step: Step) -> Replay:

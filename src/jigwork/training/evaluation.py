@@ -12,8 +12,9 @@ from jigwork.core.config import Seed
 from jigwork.core.contracts import Contender, Controller, Task, Trial
 from jigwork.core.files import write_file
 from jigwork.core.runs import Checkpoint, Run
-from jigwork.core.settings import from_table
-from jigwork.learn.policy import load_policy
+from jigwork.core.settings import from_table, to_table
+from jigwork.learn.checkpoints import load_notes
+from jigwork.learn.policy import load_policy, policy_file
 from jigwork.report.statistics import Estimate, estimate
 from jigwork.training.episodes import record_episodes, run_episodes
 from jigwork.training.history import read_history
@@ -28,6 +29,8 @@ class Evaluation:
 
     run: Run
     task: Task
+    subject: str
+    """What was judged, and which settings differed from the run's."""
     episodes: int
     seed: int
     trials: dict[str, Trial]
@@ -56,7 +59,7 @@ class Evaluation:
         path = self.run.output(path or self.run.reports / f"{self.run.config.task}-{self.task.label}.html")
         page = render_page(
             title=f"{self.run.config.task}, {self.task.label}",
-            subtitle=f"{self.run.name}: {self.episodes:,} episodes that the policy never trained on, seed {self.seed}.",
+            subtitle=f"{self.subject}. {self.episodes:,} episodes it never trained on, seed {self.seed}.",
             metrics=self.task.metrics,
             estimates=self.estimates,
             sections=self.task.sections(self.trials),
@@ -80,8 +83,8 @@ def evaluate(
     `task_config` changes the cases, never the policy. `checkpoint` is as for `load_policy`, and a
     `controller` is judged in the policy's place.
     """
-    from_table(EpisodeCount, episodes, "episodes")  # type: ignore[arg-type]
-    from_table(Seed, seed, "seed")  # type: ignore[arg-type]
+    from_table(EpisodeCount, episodes, "episodes")
+    from_table(Seed, seed, "seed")
     run = Run.open(run)
     task: Task = run.task(task_config)
     task.check_policy(run.config.task_config)
@@ -100,4 +103,14 @@ def evaluate(
         name: {metric.name: estimate(trial.episodes[metric.name], metric.is_rate) for metric in task.metrics}
         for name, trial in trials.items()
     }
-    return Evaluation(run, task, episodes, seed, trials, estimates)
+    subject = f"{run.name}, through {type(controller).__name__}" if controller else _describe(run, checkpoint)
+    trained, judged = (to_table(config or run.config.task_config) for config in (None, task_config))
+    if changed := [name for name in judged if judged[name] != trained.get(name)]:
+        subject += f", with a change of {', '.join(changed)}"
+    return Evaluation(run, task, subject, episodes, seed, trials, estimates)
+
+
+def _describe(run: Run, checkpoint: Checkpoint | None) -> str:
+    path = policy_file(run, checkpoint)
+    step = load_notes(path)["step"]
+    return f"{run.name} ({path.stem} checkpoint, step {step:,} of {run.config.training.steps:,})"

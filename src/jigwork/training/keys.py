@@ -12,4 +12,4 @@ _STREAMS = {"training": 1, "validation": 2, "evaluation": 3, "tuning": 4}
 
 def stream_key(stream: Stream, seed: int) -> Array:
     """The root key of a stream."""
-    return jax.random.wrap_key_data(np.array([_STREAMS[stream], seed], np.uint32))
+    return jax.random.wrap_key_data(jax.device_put(np.array([_STREAMS[stream], seed], np.uint32)))

@@ -13,7 +13,7 @@ import numpy as np
 
 from jigwork.core.errors import JigworkError
 from jigwork.core.runs import Run
-from jigwork.learn.checkpoints import load_tree, save_tree
+from jigwork.learn.checkpoints import load_notes, load_tree, save_tree
 from jigwork.learn.policy import Policy
 from jigwork.training.compiled import Program, TrainState
 from jigwork.training.episodes import run_episodes
@@ -45,8 +45,9 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
     state, notes = _restore(run, program)
     history, began = History(run, notes.step), began - notes.seconds
     progress = TrainingProgress(program.task.metrics[0], notes.step, total, deadline, quiet)
+    device = jax.default_backend().upper()
     with progress, _catching_stops() as interrupted:
-        progress.say(f"Training {run.config.task} in {run.folder}, on {jax.default_backend().upper()}")
+        progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
         saved_at, stop = time.monotonic(), False
         while notes.step < total and not stop:
             until = min(notes.step // training.envs + STRETCH, training.iterations)
@@ -87,10 +88,11 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
 
 
 def _restore(run: Run, program: Program) -> tuple[TrainState, Notes]:
-    if not run.checkpoint("last").exists():
-        return program.start(), Notes()
-    state, notes = load_tree(run.checkpoint("last"), program.shapes, "state.")
-    return state, Notes(**notes)
+    last, best = run.checkpoint("last"), run.checkpoint("best")
+    if last.exists():
+        return load_tree(last, program.shapes, "state."), Notes(**load_notes(last))
+    # If only the best is left, an untrained policy must not replace it.
+    return program.start(), Notes(top_score=load_notes(best)["score"] if best.exists() else None)
 
 
 def _validate(run: Run, program: Program, state: TrainState, notes: Notes) -> Row:
@@ -127,7 +129,7 @@ def _resumable(run: Run) -> Iterator[None]:
 
 @contextmanager
 def _catching_stops() -> Iterator[threading.Event]:
-    """Turn Ctrl+C and SIGTERM into a flag, so that the stretch ends and is saved. A second one stops at once."""
+    """Turn Ctrl+C and SIGTERM into a flag, so that the stretch ends and is saved. A second is not caught."""
     asked = threading.Event()
 
     def ask(*_: object) -> None:

@@ -19,14 +19,14 @@ class TrainingProgress:
     def __init__(self, headline: Metric, start: int, total: int, deadline: float, quiet: bool) -> None:
         self._headline, self._total, self._deadline = headline, total, deadline
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
-        columns = SpinnerColumn(), BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}")
+        columns = SpinnerColumn(), BarColumn(14), TaskProgressColumn(), TextColumn("{task.description}")
         self._bar = Progress(
             *columns, console=self._console, disable=not self._console.is_terminal, refresh_per_second=2
         )
         self._task = self._bar.add_task("compiling", total=total, completed=start)
         self._first: tuple[float, int] | None = None
         self._last_line = 0.0
-        self._score = "-"
+        self._scores = {"train": "-", "validation": "-"}
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -41,9 +41,11 @@ class TrainingProgress:
 
     def show(self, row: Row) -> None:
         now, step, metric = time.monotonic(), row["step"], self._headline
-        if f"train/{metric.name}" in row:
-            self._score = format(row[f"train/{metric.name}"], ".1%" if metric.is_rate else ".4g")
-        text = f"step {step:,} of {self._total:,}  {metric.name} {self._score}"
+        for kind in self._scores:
+            if f"{kind}/{metric.name}" in row:
+                self._scores[kind] = format(row[f"{kind}/{metric.name}"], ".1%" if metric.is_rate else ".4g")
+        scores = "{train} (validated {validation})".format_map(self._scores)
+        text = f"step {step:,}  {metric.name} {scores}"
         if self._first is None:
             self._first = now, step
         else:
@@ -52,4 +54,4 @@ class TrainingProgress:
         self._bar.update(self._task, completed=step, description=text)
         if self._bar.disable and (now - self._last_line >= LINE_SECONDS or step == self._total):
             self._last_line = now
-            self.say(text)
+            self.say(f"{step / self._total:4.0%} {text}")

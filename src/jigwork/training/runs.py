@@ -36,6 +36,8 @@ def train(
     Ctrl+C each stop the run so that `resume` can finish it.
     """
     deadline = _deadline(minutes)
+    if not isinstance(config, str | Path | None):
+        raise InputError("config: must be the path of a TOML file; a task's settings go in task_config")
     base = RunConfig.read(Path(config), task, learner) if config else RunConfig.default(task, learner)
     given = {"task_config": task_config, "learner_config": learner_config, "training": training, "seed": seed}
     resolved = _with_steps(

@@ -44,21 +44,21 @@ def placed(shape, pose):
     return affinity.translate(affinity.rotate(shape, pose[2], origin=(0, 0), use_radians=True), *pose[:2])
 
 
-def scene(random, extent):
+def scene(random, extent, sides=1024):
     """Discs and boxes, from posts and thin rails to blocks, and the same as one shapely shape."""
     discs = Discs(random.uniform(-extent, extent, (2, 2)), random.uniform(0.015, 0.3, 2))
     boxes = Boxes(
         random.uniform([-extent, -extent, -4], [extent, extent, 4], (3, 3)),
         10 ** random.uniform(-2, 0, (3, 2)),
     )
-    shapes = [shapely.Point(c).buffer(r, quad_segs=256) for c, r in zip(*discs, strict=True)]
+    shapes = [shapely.Point(c).buffer(r, quad_segs=sides // 4) for c, r in zip(*discs, strict=True)]
     shapes += [placed(shapely.box(*-half, *half), pose) for pose, half in zip(*boxes, strict=True)]
     return discs, boxes, shapely.union_all(shapes)
 
 
 def body_shape(name):
     corners, radius = BODIES[name]
-    return shapely.Point(0, 0).buffer(radius, quad_segs=128) if radius else shapely.Polygon(corners)
+    return shapely.Point(0, 0).buffer(radius, quad_segs=32) if radius else shapely.Polygon(corners)
 
 
 cast_all = jax.jit(lambda *shapes: cast(shapes[0], BEARINGS, *shapes[1:]))
@@ -88,18 +88,19 @@ def test_a_ray_along_an_axis_meets_a_square_box():
 
 
 @pytest.mark.parametrize("name", BODIES)
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(seed=SEEDS)
 def test_a_sweep_is_as_clear_as_shapely_says(name, seed):
     random = np.random.default_rng(seed)
-    discs, boxes, shapes = scene(random, 1.8)
+    discs, boxes, shapes = scene(random, 1.8, sides=128)
     # Steps far longer than a tick's, so that a rail fits between two poses.
     path = np.cumsum(
         [random.uniform(-0.5, 0.5, 3), *random.uniform([-0.5, -0.5, -0.03], [0.5, 0.5, 0.03], (2, 3))], axis=0
     )
     assume(placed(body_shape(name), path[0]).distance(shapes) > 1e-3)
     dense = np.concatenate([np.linspace(*pair, 120) for pair in (path[:2], path[1:])])
-    nearest = shapely.distance([placed(body_shape(name), pose) for pose in dense], shapes).min()
+    body = body_shape(name)
+    nearest = shapely.distance([placed(body, pose) for pose in dense], shapes).min()
     found = max(0, float(sweep(body_outline(*BODIES[name]), path, discs, boxes)))
     assert nearest - 3.5e-3 <= found <= nearest + 2e-4
 

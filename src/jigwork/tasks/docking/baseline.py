@@ -29,7 +29,7 @@ STAGE, APPROACH, TRIM, RETREAT, GIVEN_UP = range(5)
 
 
 class Gains(NamedTuple):
-    """Found by `python -m benchmarks.docking.tune_baseline`."""
+    """Found by `python -m benchmarks.docking.tune_baseline`; the defaults are those of `nav2_legs`."""
 
     k_phi: float = 3.4
     k_delta: float = 1.32
@@ -54,7 +54,24 @@ class Gains(NamedTuple):
     """The gain of the last corrections, per second."""
 
 
-TUNED = Gains()
+TUNED = {
+    "nav2": Gains(
+        k_phi=4.7,
+        k_delta=1.0,
+        beta=0.032,
+        slowest=0.069,
+        braking=0.84,
+        overshoot=0.21,
+        staging=0.11,
+        staging_tolerance=0.3,
+        filter_weight=0.11,
+        lead=0.12,
+        horizon=0.28,
+        tolerance=0.61,
+        trim=3.3,
+    ),
+    "nav2_legs": Gains(),
+}
 
 
 class Memory(NamedTuple):
@@ -172,14 +189,14 @@ class Nav2Docking(eqx.Module):
         return jnp.any(inside & (surface > 0))
 
 
-def baselines(config: DockingConfig, gains: Gains = TUNED) -> dict[str, Contender]:
+def baselines(config: DockingConfig) -> dict[str, Contender]:
     """`nav2` trusts the detector, as Nav2 does; `nav2_legs` also fits the legs to the scan.
 
     Both send twists straight to the drive, at the lidar's 10 Hz.
     """
     config = replace(config, control=replace(config.control, period=PERIOD, tracking_gain=0.0))
-    env, gains = DockingEnv(config), jax.tree.map(jnp.float32, gains)
+    env, gains = DockingEnv(config), jax.tree.map(jnp.float32, TUNED)
     return {
-        "nav2": Contender(env, Nav2Docking(gains, config, None)),
-        "nav2_legs": Contender(env, Nav2Docking(gains, config, LegFitter(config))),
+        "nav2": Contender(env, Nav2Docking(gains["nav2"], config, None)),
+        "nav2_legs": Contender(env, Nav2Docking(gains["nav2_legs"], config, LegFitter(config))),
     }

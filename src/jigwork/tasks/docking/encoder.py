@@ -101,11 +101,14 @@ class DockingEncoder(eqx.Module):
 
     def remember(self, memory: Memory, observation: Observation) -> Memory:
         config = self.config
-        track = track_cart(memory.track, observation, DETECTION_WEIGHT)
+        observation, moved_soundly = _finite(observation)
+        # Without odometry the belief cannot be carried, so the robot waits to be shown the cart again.
+        detections = jnp.where(moved_soundly, memory.track.detections, 0.0)
+        track = track_cart(memory.track._replace(detections=detections), observation, DETECTION_WEIGHT)
         pose = invert(compose(track.cart, jnp.array(config.rig.cart.dock_pose)))
         frames = _push(relative(observation.odometry, memory.frames), track.cart)
         acceleration = (observation.velocity - memory.velocities[0]) / config.control.period
-        is_first = memory.track.detections == 0
+        is_first = detections == 0
         return memory._replace(
             track=track,
             grids=_push(
@@ -120,7 +123,7 @@ class DockingEncoder(eqx.Module):
         )
 
     def locate(self, memory: Memory) -> tuple[Float[Array, "3"], Float[Array, "3"]]:
-        """The true dock in the frame of the believed one, and the log of its standard deviation, in `UNIT`s."""
+        """The true dock in the frame of the believed one, and its log standard deviation, in `UNIT`s."""
         image = jnp.transpose(memory.grids, (1, 2, 0))
         for convolution in self.convolutions:
             image = jax.nn.relu(convolution(image))
@@ -160,7 +163,7 @@ class DockingEncoder(eqx.Module):
     def drive(
         self, memory: Memory, action: Float[Array, " 2*knots"], arrived: Bool[Array, ""]
     ) -> tuple[Memory, Action]:
-        """Scale an action in [-1, 1] to the rig's limits. Until it has been shown the cart, the robot waits."""
+        """Scale an action in [-1, 1] to the rig's limits. The robot waits until it is shown the cart."""
         control, located = self.config.control, memory.track.detections > 0
         low, high = jnp.array(self.config.rig.robot.twist_range)
         shares = jnp.clip(OVERDRIVE * action.reshape(-1, 2), -1, 1)
@@ -173,6 +176,20 @@ class DockingEncoder(eqx.Module):
             twist_at(command.profile, control.profile_times, middles), (control.ticks, 2)
         )
         return memory._replace(commands=_push(memory.commands, jnp.mean(twists, axis=0)), held=held), command
+
+
+def _finite(observation: Observation) -> tuple[Observation, Bool[Array, ""]]:
+    """The observation without NaN or infinity, which memory would keep, and whether its motion had none."""
+
+    def is_sound(values: Array) -> Array:
+        return jnp.sum(jnp.abs(values)) < 1e6
+
+    moved_soundly = is_sound(observation.velocity) & is_sound(observation.odometry)
+    return observation._replace(
+        cart_seen=observation.cart_seen & moved_soundly & is_sound(observation.cart_pose),
+        velocity=jnp.where(moved_soundly, observation.velocity, 0.0),
+        odometry=jnp.where(moved_soundly, observation.odometry, 0.0),
+    ), moved_soundly
 
 
 def _push(history: Array, newest: Array) -> Array:

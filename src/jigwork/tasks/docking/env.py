@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from jigwork.core.contracts import Outcome
 from jigwork.core.registry import named_function
+from jigwork.core.settings import require_type
 from jigwork.runtime.poses import advance, compose, relative
 from jigwork.runtime.trajectory import follow
 from jigwork.tasks.docking.arrival import Action, within
@@ -65,6 +66,7 @@ class DockingEnv:
     def reset(self, key: Array) -> State:
         scene_key, noise_key = jax.random.split(key)
         scene = self._birth(scene_key, self.config)
+        require_type(scene, Scene, "what parts.birth returns")
         blocked = overlaps(self._body, scene.robot, *shapes(scene, list(self.config.rig.cart.legs)))
         return State(
             scene=scene,

@@ -105,7 +105,7 @@ def _between(span: Array | tuple[float, float], share: Array) -> Array:
 
 
 def _lined_up(shares: Float[Array, "3"], config: DockingConfig) -> Float[Array, "3"]:
-    """A start on the way in, in the dock's frame. Without these a policy can learn to shun the cart for good."""
+    """A start on the way in, in the dock's frame. Without these a policy can learn to shun the cart."""
     rig, room = config.rig, _comfortable_gap(config) / 2
     mouth = rig.cart.bounds.rear - rig.cart.dock_position[0] - rig.robot.bounds.front
     turn = room / rig.robot.reach / 2
@@ -116,8 +116,9 @@ def _walls(gaps: Float[Array, "3"], shares: Float[Array, "3"], config: DockingCo
     """Walls to the left, to the right and at the back, in the cart's frame."""
     cart, half = config.rig.cart.bounds, WALL_THICKNESS / 2
     left, right = cart.left + gaps[0] + half, cart.right - gaps[1] - half
-    # Where a docked robot's nose pokes out of the cart, the gap starts at the nose.
-    back = max(cart.front, config.rig.cart.dock_position[0] + config.rig.robot.bounds.front) + gaps[2] + half
+    # A robot that pokes far out of its cart must still have room to dock.
+    nose = config.rig.cart.dock_position[0] + config.rig.robot.bounds.front
+    back = max(cart.front, nose - 0.05) + gaps[2] + half
     mouth = cart.rear - _between(config.clutter.wall_overhang, shares[:2])
     x, length = (mouth + back) / 2, (back - mouth) / 2
     return Boxes(

@@ -177,7 +177,10 @@ class Rig:
 
     @staticmethod
     def load(path: str | Path) -> "Rig":
-        """Read a rig file."""
+        """Read a rig file, or the bundled rig of that name: `mir100_dolly` or `round_rb2_cart`."""
+        bundled = RIGS / f"{Path(path).name}.toml"
+        if bundled.is_file() and not Path(path).exists():
+            path = bundled
         return from_table(Rig, read_toml(Path(path)), path)
 
     @model_validator(mode="after")

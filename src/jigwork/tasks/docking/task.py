@@ -63,6 +63,7 @@ class DockingTask:
         here = self.config
         fixed = {
             "rig.robot.lidars": (trained.rig.robot.lidars, here.rig.robot.lidars),
+            "rig.cart.dock_position": (trained.rig.cart.dock_position, here.rig.cart.dock_position),
             "perception": (trained.perception, here.perception),
             "control.period": (trained.control.period, here.control.period),
             "control.profile_times": (trained.control.profile_times, here.control.profile_times),
