@@ -22,6 +22,7 @@ def ours() -> dict[str, float]:
     from jigwork.tasks.docking.config import Clutter, Control, DockingConfig
     from jigwork.tasks.docking.env import DockingEnv
     from jigwork.tasks.docking.rig import Lidar
+    from jigwork.training.keys import stream_key
 
     rig = DockingConfig().rig
     lidar = Lidar(position=(0.0, 0.0), fov_deg=360, beams=360, range=(0.05, 10.0))
@@ -35,7 +36,7 @@ def ours() -> dict[str, float]:
         state, outcome = env.step(state, action)
         return state, outcome, env.observe(state)
 
-    state = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), ROBOTS))
+    state = jax.jit(jax.vmap(env.reset))(jax.random.split(stream_key("evaluation", 0), ROBOTS))
     start = time.perf_counter()
     jax.block_until_ready(step(state))
     first_call, start, steps = time.perf_counter() - start, time.perf_counter(), 0

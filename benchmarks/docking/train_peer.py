@@ -95,9 +95,7 @@ def our_settings(peer: str, env: PeerEnv) -> dict[str, Any]:
         "policy": policy,
         "policy_kwargs": networks
         | {"net_arch": {"pi": list(sac.actor_layers), "qf": list(sac.critic_layers)}},
-        "learning_rate": lambda left: (
-            sac.learning_rate * (training.final_rate + (1 - training.final_rate) * left)
-        ),
+        "learning_rate": lambda left: sac.learning_rate * training.rate_scale(left),
         "buffer_size": sac.replay_size,
         "learning_starts": 2 * sac.n_step * training.envs,
         "batch_size": sac.batch_size,

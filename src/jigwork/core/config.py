@@ -31,11 +31,11 @@ class TrainingConfig:
     """The budget, in steps of all the environments together."""
     envs: Annotated[int, Field(strict=True, gt=0, le=65536)] = 64
     """Environments side by side. Each step of them all is followed by one update."""
-    warmup_steps: Annotated[int, Field(strict=True, ge=0)] = 6400
+    warmup_steps: Annotated[int, Field(strict=True, ge=0)] = 3200
     """Steps over which the learning rates rise from zero."""
-    final_rate: Fraction = 0.02
+    final_rate: Fraction = 0.01
     """The share of the learning rates that is left at the end of the budget."""
-    encoder_rate: Positive = 2e-3
+    encoder_rate: Positive = 5e-3
     """The encoder's learning rate."""
     encoder_batch_size: Annotated[int, Field(strict=True, gt=0, le=65536)] = 32
     """Examples in an update of the encoder."""
@@ -53,6 +53,10 @@ class TrainingConfig:
         if self.encoder_examples < self.envs:
             raise ValueError(f"encoder_examples must be at least envs ({self.envs})")
         return self
+
+    def rate_scale(self, left: Any) -> Any:
+        """The share of the learning rates when a share of the budget is `left`."""
+        return self.final_rate + (1 - self.final_rate) * left**2
 
     @property
     def iterations(self) -> int:

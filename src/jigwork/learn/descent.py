@@ -6,7 +6,8 @@ from jaxtyping import Array
 
 from jigwork.core.contracts import Tree
 
-_ADAM = optax.scale_by_adam()
+# On one flat vector Adam is three kernels, not three for each array.
+_ADAM = optax.flatten(optax.scale_by_adam())
 
 
 def start_descent(weights: Tree) -> Tree:

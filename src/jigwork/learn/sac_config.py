@@ -12,7 +12,7 @@ from jigwork.core.settings import Count, Fraction, Positive, Real, settings
 class SacConfig:
     """Soft actor-critic."""
 
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 4e-3
     """Adam's, at the start."""
     batch_size: Annotated[int, Field(strict=True, gt=0, le=65536)] = 256
     """Transitions in an update."""
@@ -20,7 +20,7 @@ class SacConfig:
     """For each step."""
     n_step: Annotated[int, Field(strict=True, gt=0, le=32)] = 5
     """Steps of reward before the critics' estimate takes over."""
-    target_rate: Fraction = 0.03
+    target_rate: Fraction = 0.06
     """How far the target critics move to the critics in an update."""
     actor_layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""

@@ -15,7 +15,7 @@ from jigwork.learn.policy import Policy, flatten, policy_sizes
 from jigwork.learn.supervision import Supervision, start_supervision, supervise
 from jigwork.training.episodes import blank, select
 from jigwork.training.keys import stream_key
-from jigwork.training.tally import NEVER, Tally, first_fault, merge, no_tally, tally_iteration
+from jigwork.training.tally import NEVER, Tally, merge, no_tally, tally_iteration
 
 EXAMPLE_STRIDE = 4
 """Each environment gives the encoder an example this often; neighbouring steps teach it little more."""
@@ -93,16 +93,13 @@ class Program:
             return state, merge(carry[1], tally)
 
         start = state, no_tally(jax.eval_shape(self._iterate, state)[1])
-        state, tally = jax.lax.while_loop(lambda carry: carry[0].iteration < until, step, start)
-        # The last update has had no loss to show a fault in, and may be about to be saved.
-        fault = first_fault(until - 1, (state.learner, state.supervision.encoder))
-        return state, tally._replace(not_finite=tally.not_finite | {"weights": fault})
+        return jax.lax.while_loop(lambda carry: carry[0].iteration < until, step, start)
 
     def _rate_scale(self, iteration: Array) -> Array:
-        """Rises from zero, then falls in a line to `final_rate`."""
+        """Rises from zero, then falls along a parabola to `final_rate`."""
         training = self.training
         rise = jnp.minimum(1.0, (iteration + 1) * training.envs / (training.warmup_steps + 1))
-        return rise * (1 - (1 - training.final_rate) * iteration / training.iterations)
+        return rise * training.rate_scale(1 - iteration / training.iterations)
 
     def _iteration(self, state: TrainState) -> tuple[TrainState, Tally]:
         training, sampling = self.training, self._sampling
@@ -121,13 +118,8 @@ class Program:
             state.supervision, fresh, keys[3], training.encoder_batch_size, rate
         )
 
-        watched = {
-            "state": step.truth,
-            "features": step.features,
-            "action": step.action,
-            "reward": step.reward,
-        }
-        watched["next_state"] = jax.vmap(self.env.truth)(worlds.state)
+        watched = {"features": step.features, "action": step.action, "reward": step.reward}
+        watched["next_state"] = jax.vmap(flatten)(jax.vmap(self.env.truth)(worlds.state))
         episodes = outcome.metrics | {"return": worlds.reward}
         tally = tally_iteration(
             state.iteration, episodes, worlds.final, losses | {"encoder_loss": encoder_loss}, watched

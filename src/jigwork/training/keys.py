@@ -6,10 +6,12 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
+from jigwork.learn.randomness import hashed_key
+
 Stream = Literal["training", "validation", "evaluation", "tuning"]
 _STREAMS = {"training": 1, "validation": 2, "evaluation": 3, "tuning": 4}
 
 
 def stream_key(stream: Stream, seed: int) -> Array:
     """The root key of a stream."""
-    return jax.random.wrap_key_data(jax.device_put(np.array([_STREAMS[stream], seed], np.uint32)))
+    return hashed_key(jax.device_put(np.array([_STREAMS[stream], seed], np.uint32)))

@@ -53,7 +53,9 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
             until = min(notes.step // training.envs + STRETCH, training.iterations)
             state, tally = program.advance(state, np.int32(until))
             with _resumable(run):
-                check_finite(tally, training.envs)
+                check_finite(
+                    tally, {"learner": state.learner, "encoder": state.supervision.encoder}, training.envs
+                )
                 before, notes.step = notes.step, until * training.envs
                 row: Row = {"step": notes.step} | means(tally)
                 if (

@@ -16,6 +16,7 @@ from jigwork.tasks.docking.env import DockingEnv
 from jigwork.tasks.docking.grid import grid_window, occupancy
 from jigwork.tasks.docking.parts import Verdict
 from jigwork.tasks.docking.rig import RIGS
+from jigwork.training.keys import stream_key
 
 ROUND = Rig.load(RIGS / "round_rb2_cart.toml")
 QUIET = Noise(range_std=0.0, dropped_beams=0.0, cart_position=0.0, cart_heading_deg=0.0)
@@ -24,7 +25,11 @@ step = jax.jit(HARD.step)
 
 
 def births(env, count=3000):
-    return jax.device_get(jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), count)))
+    return jax.device_get(
+        jax.jit(jax.vmap(env.reset))(
+            jax.vmap(jax.random.fold_in, (None, 0))(stream_key("evaluation", 0), jnp.arange(count))
+        )
+    )
 
 
 def at(env, *pose):

@@ -199,7 +199,7 @@ class Rewards:
 
     success: Real = 10.0
     """For docking and saying so."""
-    failure: Real = -8.0
+    failure: Real = -10.0
     """For contact, a false claim or straying."""
     second: Real = -0.25
     """For each second."""
@@ -207,7 +207,7 @@ class Rewards:
     """For closing the error along, across and in heading."""
     precision: NonNegative = 1.0
     """For each e-fold of closeness to the dock."""
-    crowding: Real = -3.0
+    crowding: Real = -6.0
     """For each second spent grazing an obstacle; it fades to nothing at the room the cart leaves."""
     jerk: Real = -0.01
     """For the squared changes along a profile, as shares of the limits."""

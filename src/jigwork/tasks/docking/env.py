@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int, UInt32
 from jigwork.core.contracts import Outcome
 from jigwork.core.registry import named_function
 from jigwork.core.settings import require_type
+from jigwork.learn.randomness import hashed_key
 from jigwork.runtime.poses import advance, compose, relative
 from jigwork.runtime.trajectory import follow
 from jigwork.tasks.docking.arrival import Action, within
@@ -152,7 +153,7 @@ class DockingEnv:
             odometry=odometry,
             clearance=swept_clearance(self._body, jnp.concatenate([state.pose[None], path]), obstacles),
             steps=state.steps + 1,
-            entropy=self._entropy(jax.random.wrap_key_data(state.entropy[:2])),
+            entropy=self._entropy(hashed_key(state.entropy[:2])),
         )
 
     def _judge(self, before: State, after: State, move: Move, claimed: Array) -> Verdict:

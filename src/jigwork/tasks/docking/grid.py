@@ -5,12 +5,16 @@ from where they belong.
 """
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jigwork.runtime.poses import to_frame
 from jigwork.tasks.docking.config import DockingConfig
 from jigwork.tasks.docking.rig import Bounds
 from jigwork.tasks.docking.sensors import Beams
+
+_BELOW, _BESIDE = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.float32)
+"""The four cells around a place, from the top left one."""
 
 
 def grid_window(config: DockingConfig) -> Bounds:
@@ -43,10 +47,9 @@ def _splat(row: Array, column: Array, weight: Array, cells: int) -> Float[Array,
     side = cells + 3
     row, column = jnp.clip(row + 1, 0, cells + 1), jnp.clip(column + 1, 0, cells + 1)
     top, left = jnp.floor(row), jnp.floor(column)
-    down, right = row - top, column - left
-    shares = jnp.stack(
-        [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right], axis=1
-    )
+    down, right = (row - top)[:, None], (column - left)[:, None]
+    # Broadcast, because stacking the four shares is twice as slow in XLA.
+    shares = (1 - _BELOW + (2 * _BELOW - 1) * down) * (1 - _BESIDE + (2 * _BESIDE - 1) * right)
     corner = (top * side + left).astype(jnp.int32)
     sums = jnp.zeros((side * side, 4)).at[corner].add(weight[:, None] * shares, mode="promise_in_bounds")
     sums = sums.reshape(side, side, 4)

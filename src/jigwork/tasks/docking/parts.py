@@ -54,7 +54,6 @@ class Verdict(NamedTuple):
 
 def birth(key: Array, config: DockingConfig) -> Scene:
     """Draw the start, the cart, the walls and blocks, and the faults of sensors and drive."""
-    # One call for all the numbers: on a CPU each call costs more than the numbers do.
     numbers = jax.random.uniform(key, (25 + 5 * config.clutter.blocks,))
     choice, start, shift, bias, walls, drive, dropped, blocks = jnp.split(numbers, [2, 5, 8, 11, 17, 24, 25])
     is_hard, is_practice = choice[0] < HARD_SHARE[config.scenario], choice[1] < config.practice

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, UInt32
 
+from jigwork.learn.randomness import GOLDEN, scramble
 from jigwork.runtime.poses import compose, relative, to_parent
 from jigwork.tasks.docking.config import DockingConfig
 from jigwork.tasks.docking.geometry import Boxes, Discs, cast
@@ -96,12 +97,9 @@ def scan(
 def _beam_noise(seed: UInt32[Array, ""], count: int) -> tuple[Array, Array]:
     """For each beam a bell-shaped number of unit variance, and a uniform one in (0, 1).
 
-    Both are cut from one hashed word (MurmurHash3's finaliser): `jax.random` would cost more than the rays.
+    Both are cut from one hashed word: `jax.random.normal` would cost more than the rays.
     """
-    word = seed + jnp.arange(count, dtype=jnp.uint32) * np.uint32(0x9E3779B9)
-    word = (word ^ (word >> 16)) * np.uint32(0x85EBCA6B)
-    word = (word ^ (word >> 13)) * np.uint32(0xC2B2AE35)
-    word = word ^ (word >> 16)
+    word = scramble(seed + jnp.arange(count, dtype=jnp.uint32) * GOLDEN)
     a, b, c = ((word >> shift & 127).astype(jnp.int32) for shift in (0, 7, 14))
     return (a + b + c - 190.5) / 64, ((word >> 21).astype(jnp.int32) + 0.5) / 2048
 
