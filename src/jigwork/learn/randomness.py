@@ -44,7 +44,7 @@ _HASHED = define_prng_impl(
     seed=lambda seed: jnp.stack([jnp.uint32(0), seed.astype(jnp.uint32)]),
     split=lambda key, shape: _hash(key, _counters((*shape, 2)), _SPLIT),
     random_bits=_random_bits,
-    fold_in=lambda key, data: _hash(key, data, _FOLD + _counters((2,)) * GOLDEN),
+    fold_in=lambda key, data: _hash(key, jnp.uint32(data), _FOLD + _counters((2,)) * GOLDEN),
     name="jigwork",
     tag="jig",
 )
