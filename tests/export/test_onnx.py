@@ -28,10 +28,13 @@ def test_the_file_has_named_si_inputs_and_outputs_and_its_rig(exported):
     session = onnxruntime.InferenceSession(exported)
     inputs = {entry.name: entry.shape for entry in session.get_inputs()}
     memory = inputs.pop("memory")
+    assert inputs.pop("scan_poses") == [2, 3]
     assert inputs == {"ranges": [1082], "cart_pose": [3], "cart_seen": [], "velocity": [2], "odometry": [3]}
     assert {e.name: e.shape for e in session.get_outputs()} == {
         "profile": [3, 2],
         "docked": [],
+        "cart": [3],
+        "located": [],
         "next_memory": memory,
     }
     metadata = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
@@ -49,13 +52,15 @@ def test_it_matches_the_checkpoint_at_every_step_of_whole_episodes(exported):
         while not done:
             seen = observe(state)
             seen = seen._replace(ranges=seen.ranges.at[::50].set(jnp.nan).at[1::50].set(0.0))
+            seen = seen._replace(scan_poses=jnp.array([[-0.01, 0.0, 0.002], [0.0, 0.0, 0.0]]))
             feed = jax.device_get(seen._asdict() | {"memory": ravel_pytree(memory)[0]})
-            profile, docked, next_memory = session.run(None, feed)
+            profile, docked, cart, located, next_memory = session.run(None, feed)
             memory, action = act(memory, seen)
             worst = max(worst, np.abs(profile - action.profile).max())
             # A grid cell turns a micrometre of rounding in a hit's place into more than 1e-5.
             assert np.abs(next_memory - ravel_pytree(memory)[0]).max() < 2e-4
-            assert docked == action.docked
+            assert (docked, located) == (action.docked, action.located)
+            assert np.abs(cart - action.cart).max() <= 1e-5
             state, outcome = step(state, action)
             done = outcome.terminated | outcome.truncated
     print(f"largest difference: {worst:.2g}")

@@ -62,7 +62,7 @@ def _table(evaluation: "Evaluation") -> Table:
     table = Table("metric", title=Text(title), box=box.SIMPLE)
     for name in evaluation.estimates:
         table.add_column(name, justify="right")
-    for metric in evaluation.task.metrics:
+    for metric in evaluation.metrics:
         cells = (
             format_estimate(found[metric.name], metric.is_rate)[0] for found in evaluation.estimates.values()
         )

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from importlib import import_module
+from typing import Any
 
 from jigwork.core.errors import JigworkError
 
@@ -11,23 +12,31 @@ COMMANDS = {
     "resume": "continue a run from its last checkpoint",
     "eval": "judge a policy beside the heuristic it replaces, and write a report",
     "export": "write a policy in a form that runs without jigwork",
+    "docking": "take a docking policy to a robot: replay its logs, or drive it over ROS 2",
 }
+
+
+def dispatch(package: str, commands: dict[str, str], argv: list[str], **about: Any) -> None:
+    """Hand the rest of `argv` to the module of `package` that its first word names."""
+    parser = argparse.ArgumentParser(**about)
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in commands.items():
+        choices.add_parser(name, help=summary)
+    command = parser.parse_args(argv[:1] or ["--help"]).command
+    import_module(f"{package}.{command.replace('-', '_')}").main(argv[1:])
 
 
 def main(argv: list[str] | None = None) -> None:
     """Run one command. An expected failure ends with one message and no traceback."""
-    argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(
-        prog="jigwork",
-        description="Replace a hand-written heuristic with a learned policy, prove it better, and ship it.",
-        epilog="Start with: jigwork train docking",
-    )
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    command = parser.parse_args(argv[:1] or ["--help"]).command
     try:
-        import_module(f"jigwork.cli.{command}").main(argv[1:])
+        dispatch(
+            "jigwork.cli",
+            COMMANDS,
+            sys.argv[1:] if argv is None else argv,
+            prog="jigwork",
+            description="Replace a hand-written heuristic with a learned policy, prove it, and ship it.",
+            epilog="Start with: jigwork train docking",
+        )
     except JigworkError as error:
         print(f"jigwork: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

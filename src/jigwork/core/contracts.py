@@ -152,6 +152,9 @@ class Task(Protocol):
     def env(self, training: bool = False) -> CompiledEnv:
         """For `training` it may add easier episodes, which no policy is judged on."""
 
+    def judging_env(self) -> CompiledEnv:
+        """`env`, with whatever stands between a shipped policy and the world. `eval` runs in it."""
+
     def encoder(self, key: Array) -> Encoder: ...
 
     def example_observation(self) -> Tree:

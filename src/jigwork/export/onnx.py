@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import onnxruntime
 from jax.flatten_util import ravel_pytree
 
 from jigwork.core.contracts import Tree
@@ -18,10 +17,9 @@ from jigwork.core.files import write_file
 from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import named_leaves
 from jigwork.learn.policy import Policy, policy_shapes
+from jigwork.runtime.model import FORMAT, MEMORY, NEXT_MEMORY, PolicyError, open_model
 
-FORMAT = 1
 OPSET = 21
-MEMORY, NEXT_MEMORY = "memory", "next_memory"
 
 
 def export_onnx(policy: Policy, run: Run, out: Path) -> None:
@@ -70,35 +68,29 @@ class OnnxPolicy:
     def __init__(self, path: str | Path, run: str | Path | Run) -> None:
         """`run` gives the task, whose observations the file must take."""
         run = Run.open(run)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
         try:
-            self._session = onnxruntime.InferenceSession(
-                Path(path).read_bytes(), options, ["CPUExecutionProvider"]
-            )
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        except Exception as error:  # onnxruntime's errors share no other base.
-            raise InputError(f"{path}: not an ONNX model that onnxruntime can load ({error})") from None
+            self._session, found = open_model(path)
+        except PolicyError as error:
+            raise InputError(str(error)) from None
         task = run.task()
-        found = self._session.get_modelmeta().custom_metadata_map
-        for key, wanted in ({"format": FORMAT, "task": run.config.task} | task.export_metadata()).items():
-            if found.get(key) != json.dumps(wanted):
+        for key, wanted in ({"task": run.config.task} | task.export_metadata()).items():
+            if found.get(key) != wanted:
                 raise InputError(
                     f"{path}: its metadata '{key}' is not that of {run.name}; export that run again"
                 )
         self._names = [entry.name for entry in self._session.get_inputs()]
         self._size = self._session.get_inputs()[-1].shape[0]
-        self._action = _action_like(policy_shapes(run), task.example_observation())
+        self._example = task.example_observation()
+        self._action = _action_like(policy_shapes(run), self._example)
 
     def start(self) -> jax.Array:
         return jnp.zeros(self._size)
 
     def __call__(self, memory: jax.Array, observation: Tree) -> tuple[jax.Array, Tree]:
         shapes = [*jax.tree.leaves(self._action), jax.ShapeDtypeStruct(memory.shape, memory.dtype)]
-        *action, memory = jax.pure_callback(
-            self._infer, shapes, *jax.tree.leaves(observation), memory, vmap_method="sequential"
-        )
+        # A simulator may leave out what only a robot has to tell.
+        inputs = (named_leaves(self._example) | named_leaves(observation)).values()
+        *action, memory = jax.pure_callback(self._infer, shapes, *inputs, memory, vmap_method="sequential")
         return memory, jax.tree.unflatten(jax.tree.structure(self._action), action)
 
     def _infer(self, *inputs: Any) -> list[np.ndarray]:

@@ -15,6 +15,12 @@ def twist_at(profile: Array, times: Sequence[float], elapsed: Array) -> Array:
     return twist
 
 
+def mean_twist(profile: Array, times: Sequence[float], start: Array, seconds: float) -> Array:
+    """The twist that does the work of a profile over `seconds` from `start`."""
+    early, late = (twist_at(profile, times, start + share * seconds) for share in (0.25, 0.75))
+    return (early + late) / 2
+
+
 def follow(
     profile: Array,
     times: Sequence[float],

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from jigwork.core.config import Seed
-from jigwork.core.contracts import Contender, Controller, Task, Trial
+from jigwork.core.contracts import Contender, Controller, Metric, Task, Trial
 from jigwork.core.files import write_file
 from jigwork.core.runs import Checkpoint, Run
 from jigwork.core.settings import from_table, to_table
@@ -37,6 +37,11 @@ class Evaluation:
     estimates: dict[str, dict[str, Estimate]]
 
     @property
+    def metrics(self) -> list[Metric]:
+        """Those of the task's that these settings give."""
+        return [metric for metric in self.task.metrics if metric.name in self.estimates["policy"]]
+
+    @property
     def strongest_baseline(self) -> str:
         headline = self.task.metrics[0].name
         return max(
@@ -60,7 +65,7 @@ class Evaluation:
         page = render_page(
             title=f"{self.run.config.task}, {self.task.label}",
             subtitle=f"{self.subject}. {self.episodes:,} episodes it never trained on, seed {self.seed}.",
-            metrics=self.task.metrics,
+            metrics=self.metrics,
             estimates=self.estimates,
             sections=self.task.sections(self.trials),
             history=read_history(self.run),
@@ -89,7 +94,7 @@ def evaluate(
     task: Task = run.task(task_config)
     task.check_policy(run.config.task_config)
     contenders = {
-        "policy": Contender(task.env(), controller or load_policy(run, checkpoint))
+        "policy": Contender(task.judging_env(), controller or load_policy(run, checkpoint))
     } | task.baselines()
     key = stream_key("evaluation", seed)
 
@@ -99,8 +104,9 @@ def evaluate(
     # Compiling takes as long as running, and both release the interpreter's lock.
     with ThreadPoolExecutor() as threads:
         trials = dict(zip(contenders, threads.map(judge, contenders.values()), strict=True))
+    metrics = [metric for metric in task.metrics if metric.name in trials["policy"].episodes]
     estimates = {
-        name: {metric.name: estimate(trial.episodes[metric.name], metric.is_rate) for metric in task.metrics}
+        name: {metric.name: estimate(trial.episodes[metric.name], metric.is_rate) for metric in metrics}
         for name, trial in trials.items()
     }
     subject = f"{run.name}, through {type(controller).__name__}" if controller else _describe(run, checkpoint)

@@ -30,14 +30,14 @@ def test_nav2_docks_unless_the_detector_is_biased_and_then_needs_the_legs():
 def blocked_birth(key, config):
     scene = parts.birth(key, config)
     box = scene.obstacles._replace(
-        pose=scene.obstacles.pose.at[3].set(jnp.array([-0.2, 0.0, 0.0])),
+        pose=scene.obstacles.pose.at[3].set(jnp.array([0.2, 0.0, 0.0])),
         half_size=scene.obstacles.half_size.at[3].set(0.1),
     )
     return scene._replace(obstacles=box)
 
 
 def test_a_box_in_the_way_is_tried_four_times_and_never_hit():
-    config = DockingConfig(scenario="standard", parts=Parts(birth=blocked_birth))
+    config = DockingConfig(scenario="standard", guard=False, parts=Parts(birth=blocked_birth))
     contender = baselines(replace(config, goal=replace(config.goal, seconds=90.0)))["nav2"]
     for states in record_episodes(*contender, KEY, np.arange(4)):
         speed = states.drive.wheels[:, 0]

@@ -17,6 +17,10 @@ class Action(NamedTuple):
     """(v, w) at each of `control.profile_times`."""
     docked: Bool[Array, ""]
     """The claim to have docked. It stops the robot and ends the episode."""
+    cart: Float[Array, "3"] | tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Where the controller believes the cart to be, in the robot's frame; for the guard."""
+    located: Bool[Array, ""] | bool = False
+    """Whether `cart` means anything."""
 
 
 def within(error: Float[Array, "3"], goal: Goal, share: float | Array = 1.0) -> Bool[Array, ""]:

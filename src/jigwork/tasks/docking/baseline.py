@@ -18,7 +18,7 @@ from jigwork.core.contracts import Contender
 from jigwork.runtime.poses import advance, compose, invert, relative, to_frame, wrap
 from jigwork.tasks.docking.arrival import Action, stop_and_claim, within
 from jigwork.tasks.docking.config import DockingConfig
-from jigwork.tasks.docking.env import DockingEnv
+from jigwork.tasks.docking.guarded import judging_env
 from jigwork.tasks.docking.leg_fit import Fit, LegFitter
 from jigwork.tasks.docking.sensors import Beams, Observation
 from jigwork.tasks.docking.tracking import Track, track_cart
@@ -107,7 +107,8 @@ class Nav2Docking(eqx.Module):
         config, gains, rig = self.config, self.gains, self.config.rig
         track = track_cart(memory.track, observation, gains.filter_weight)
         fit = self.fitter(memory.fit, track.cart, observation) if self.fitter and memory.fit else None
-        now = invert(compose(fit.cart if fit else track.cart, jnp.array(rig.cart.dock_pose)))
+        cart = fit.cart if fit else track.cart
+        now = invert(compose(cart, jnp.array(rig.cart.dock_pose)))
         pose = advance(now, observation.velocity, gains.lead)
 
         ahead = jnp.array([1.0, 0.0, 0.0])
@@ -152,6 +153,7 @@ class Nav2Docking(eqx.Module):
         held, action = stop_and_claim(
             profile, (phase == TRIM) & placed, memory.held, observation.velocity, config
         )
+        action = action._replace(cart=cart, located=track.detections > 0)
         return Memory(track, fit, phase, memory.retries + missed, held), action
 
     def _steer(self, target: Float[Array, "3"], fastest: float | Array) -> Float[Array, "2"]:
@@ -195,7 +197,7 @@ def baselines(config: DockingConfig) -> dict[str, Contender]:
     Both send twists straight to the drive, at the lidar's 10 Hz.
     """
     config = replace(config, control=replace(config.control, period=PERIOD, tracking_gain=0.0))
-    env, gains = DockingEnv(config), jax.tree.map(jnp.float32, TUNED)
+    env, gains = judging_env(config), jax.tree.map(jnp.float32, TUNED)
     return {
         "nav2": Contender(env, Nav2Docking(gains["nav2"], config, None)),
         "nav2_legs": Contender(env, Nav2Docking(gains["nav2_legs"], config, LegFitter(config))),

@@ -235,6 +235,8 @@ class DockingConfig:
     """Which episodes to draw; mixed is four hard to one standard."""
     practice: Fraction = 0.2
     """The share of training episodes that start lined up in the cart's mouth or under it. No other does."""
+    guard: bool = True
+    """Whether `eval` puts the robot's guard between each controller and the motors. Training never does."""
     standard: Scenario = STANDARD
     hard: Scenario = HARD
     clutter: Clutter = Clutter()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jigwork.learn.networks import Mlp, PatchConv
@@ -109,10 +110,14 @@ class DockingEncoder(eqx.Module):
         frames = _push(relative(observation.odometry, memory.frames), track.cart)
         acceleration = (observation.velocity - memory.velocities[0]) / config.control.period
         is_first = detections == 0
+        scanned = track.cart
+        if observation.scan_poses is not None:
+            beams = [lidar.beams for lidar in config.rig.robot.lidars]
+            scanned = relative(observation.scan_poses, track.cart)[np.repeat(range(len(beams)), beams)]
         return memory._replace(
             track=track,
             grids=_push(
-                jnp.where(is_first, 0.0, memory.grids), occupancy(observation.ranges, track.cart, config)
+                jnp.where(is_first, 0.0, memory.grids), occupancy(observation.ranges, scanned, config)
             ),
             frames=jnp.where(is_first, track.cart, frames),
             poses=jnp.where(is_first, pose, _push(memory.poses, pose)),
@@ -171,6 +176,7 @@ class DockingEncoder(eqx.Module):
         held, command = stop_and_claim(
             profile, arrived & located, memory.held, memory.velocities[0], self.config
         )
+        command = command._replace(cart=memory.track.cart, located=located)
         middles = TICK * (jnp.arange(control.ticks)[:, None] + 0.5)
         twists = jnp.broadcast_to(
             twist_at(command.profile, control.profile_times, middles), (control.ticks, 2)
@@ -185,6 +191,9 @@ def _finite(observation: Observation) -> tuple[Observation, Bool[Array, ""]]:
         return jnp.sum(jnp.abs(values)) < 1e6
 
     moved_soundly = is_sound(observation.velocity) & is_sound(observation.odometry)
+    if observation.scan_poses is not None:
+        poses = observation.scan_poses
+        observation = observation._replace(scan_poses=jnp.where(is_sound(poses), poses, 0.0))
     return observation._replace(
         cart_seen=observation.cart_seen & moved_soundly & is_sound(observation.cart_pose),
         velocity=jnp.where(moved_soundly, observation.velocity, 0.0),

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, UInt32
 
-from jigwork.core.contracts import Outcome
+from jigwork.core.contracts import Outcome, Tree
 from jigwork.core.registry import named_function
 from jigwork.core.settings import require_type
 from jigwork.learn.randomness import hashed_key
@@ -32,6 +32,8 @@ class State(NamedTuple):
     steps: Int[Array, ""]
     entropy: UInt32[Array, " words"]
     """Random words for this step: the next key, the scan's seed, the detector's and odometry's noise."""
+    watch: Tree = ()
+    """The guard's memory, where there is a guard."""
 
 
 class Truth(NamedTuple):

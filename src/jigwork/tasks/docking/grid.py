@@ -25,7 +25,7 @@ def grid_window(config: DockingConfig) -> Bounds:
 
 
 def occupancy(
-    ranges: Float[Array, " beams"], cart: Float[Array, "3"], config: DockingConfig
+    ranges: Float[Array, " beams"], cart: Float[Array, "*beams 3"], config: DockingConfig
 ) -> Float[Array, "cells cells"]:
     """How much surface the lidars see in each cell, from 0 towards 1.
 

@@ -5,6 +5,7 @@ on the hits near them refine the pose.
 """
 
 import math
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jigwork.runtime.poses import compose, relative, to_frame
+from jigwork.runtime.shapes import Legs
 from jigwork.tasks.docking.config import DockingConfig
 from jigwork.tasks.docking.grid import grid_window, occupancy
 from jigwork.tasks.docking.rig import Cart
@@ -75,12 +77,5 @@ class LegFitter:
 
 def _leg_distance(cart: Cart, x: Array, y: Array) -> Array:
     """The signed distance from points in the cart's frame to the nearest visible leg."""
-    xp, nearest = x.__array_namespace__(), math.inf
-    for leg in cart.legs:
-        if leg.visible:
-            radius = leg.radius or 0.0
-            dx = xp.abs(x - leg.position[0]) - leg.half_size[0] + radius
-            dy = xp.abs(y - leg.position[1]) - leg.half_size[1] + radius
-            outside = xp.sqrt(xp.maximum(dx, 0) ** 2 + xp.maximum(dy, 0) ** 2 + 1e-12)
-            nearest = xp.minimum(nearest, outside + xp.minimum(xp.maximum(dx, dy), 0) - radius)
-    return nearest  # type: ignore[return-value]
+    legs = Legs([vars(leg) for leg in cart.legs if leg.visible])
+    return reduce(x.__array_namespace__().minimum, legs.distances(x, y))

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from jigwork.core.settings import Real, from_table, read_toml, settings
+from jigwork.runtime.mount import Mount
 
 RIGS = Path(__file__).parent / "rigs"
 
@@ -53,15 +54,13 @@ class Lidar:
 
     @property
     def spacing(self) -> float:
-        """Radians between beams. In a full circle the last beam does not repeat the first."""
-        return math.radians(self.fov_deg) / (self.beams if self.fov_deg == 360 else self.beams - 1)
+        """Radians between beams."""
+        return Mount.of(vars(self)).spacing
 
     @property
     def bearings(self) -> list[float]:
         """Each beam's direction in the robot's frame, in the order that the lidar reports them."""
-        sign = -1 if self.upside_down else 1
-        first, yaw = -math.radians(self.fov_deg) / 2, math.radians(self.yaw_deg)
-        return [yaw + sign * (first + beam * self.spacing) for beam in range(self.beams)]
+        return Mount.of(vars(self)).bearings
 
 
 @settings

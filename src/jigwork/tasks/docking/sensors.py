@@ -26,12 +26,15 @@ class Observation(NamedTuple):
     velocity: Float[Array, "2"]
     odometry: Float[Array, "3"]
     """The robot's pose in its frame at the last decision."""
+    scan_poses: Float[Array, "lidars 3"] | None = None
+    """Where the robot was when each lidar scanned, in its frame now. The simulator's scans are current."""
 
 
 def example_observation(rig: Rig) -> Observation:
     """Zeros of the right shapes."""
-    beams = sum(lidar.beams for lidar in rig.robot.lidars)
-    return Observation(jnp.zeros(beams), jnp.zeros(3), jnp.zeros((), bool), jnp.zeros(2), jnp.zeros(3))
+    lidars = rig.robot.lidars
+    ranges, poses = jnp.zeros(sum(lidar.beams for lidar in lidars)), jnp.zeros((len(lidars), 3))
+    return Observation(ranges, jnp.zeros(3), jnp.zeros((), bool), jnp.zeros(2), jnp.zeros(3), poses)
 
 
 class Beams(NamedTuple):

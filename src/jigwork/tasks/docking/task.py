@@ -30,6 +30,7 @@ class DockingTask:
         Metric("seconds", "time until it says so, over successes"),
         Metric("position_error", "metres from the dock, over successes"),
         Metric("heading_error_deg", "degrees off, over successes"),
+        Metric("interventions", "times in an episode that the guard slowed or stopped the robot"),
     )
 
     def __init__(self, config: DockingConfig) -> None:
@@ -43,6 +44,11 @@ class DockingTask:
         from jigwork.tasks.docking.env import DockingEnv
 
         return DockingEnv(self.config, training)
+
+    def judging_env(self) -> CompiledEnv:
+        from jigwork.tasks.docking.guarded import judging_env
+
+        return judging_env(self.config)
 
     def encoder(self, key: Array) -> Encoder:
         from jigwork.tasks.docking.encoder import DockingEncoder
@@ -80,4 +86,6 @@ class DockingTask:
     def export_metadata(self) -> dict[str, Any]:
         config = self.config
         control = to_table(config.control) | {"tick": TICK}
-        return {"rig": to_table(config.rig), "control": control, "goal": to_table(config.goal)}
+        tables = {name: to_table(getattr(config, name)) for name in ("rig", "goal", "perception")}
+        drive = {"max_delay": config.max_delay, "motor_lag": config.noise.motor_lag}
+        return tables | {"control": control | drive}

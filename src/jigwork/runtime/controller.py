@@ -1,0 +1,272 @@
+"""`DockingController`: a robot's sensors in, guarded velocity commands out."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from jigwork.runtime.guard import LONGEST_HOLD, Cause, Guard, Motion
+from jigwork.runtime.mission import Evidence, Mission, Phase
+from jigwork.runtime.odometer import Odometer
+from jigwork.runtime.pilot import Pilot
+from jigwork.runtime.poses import compose, relative, to_frame, to_parent
+from jigwork.runtime.scans import Scan, resample
+from jigwork.runtime.shapes import Legs
+from jigwork.runtime.surroundings import NOWHERE
+
+Status = Literal["driving", "docked", "stopped", "failed"]
+
+REASONS = {
+    Cause.NONE: "",
+    Cause.OBSTACLE: "an obstacle is in the way",
+    Cause.UNSEEN: "the ground behind has not been seen",
+    Cause.TOO_LATE: "an obstacle is within the braking path",
+    Cause.NOT_FINITE: "the policy's output is not finite",
+    Cause.BLIND: "a lidar is blind: too few of its ranges are valid",
+    Cause.STALE_SCAN: "a scan is stale or missing",
+    Cause.STALE_ODOMETRY: "odometry is stale or missing",
+}
+_ENDS: dict[Phase, Status] = {Phase.DOCKED: "docked", Phase.FAILED: "failed", Phase.IDLE: "stopped"}
+LEG_TOLERANCE = 0.05
+"""A leg is found if a lidar has seen something this near its surface."""
+LOST_AFTER = 0.5
+"""Metres that the robot may cover without odometry before all that it has placed is forgotten."""
+OLDEST_DETECTION = 2.0
+CRAWL = 0.02
+"""A robot that the guard holds under this speed counts as blocked."""
+
+
+class Command(NamedTuple):
+    """What to send to the base, in m/s and rad/s."""
+
+    v: float
+    w: float
+    status: Status
+    """A stop ends by itself once its cause does; "docked" and "failed" last until `reset` or `undock`."""
+    reason: str
+
+
+class View(NamedTuple):
+    """What the controller made of its last step, in the robot's frame."""
+
+    pose: np.ndarray
+    """The robot, by odometry, in its frame at the first step."""
+    ranges: np.ndarray
+    """The scans as the rig's beams."""
+    cart: np.ndarray | None
+    """Where the policy believes the cart to be."""
+    obstacles: np.ndarray
+    """[points, 2] that the guard keeps clear of: those in view and those remembered."""
+    wanted: np.ndarray
+    """The twist before the guard."""
+    cause: Cause
+    phase: Phase
+
+
+class DockingController:
+    """Docks with an exported policy. Call `step` at 10 Hz or faster, from one thread."""
+
+    def __init__(
+        self,
+        policy: str | Path | bytes,
+        *,
+        retries: int = 3,
+        stale_after: float = 0.25,
+        max_delay: float | None = None,
+        guard: bool = True,
+    ) -> None:
+        """`policy` is an ONNX file from `jigwork export`, or its content.
+
+        A scan or a velocity older than `stale_after` seconds stops the robot. `max_delay` is the longest time
+        from a command to the motors, which the guard allows for; by default the longest in training.
+        """
+        self.pilot = Pilot(policy)
+        self.metadata = self.pilot.metadata
+        control, cart = self.metadata["control"], self.metadata["rig"]["cart"]
+        max_delay = control["max_delay"] if max_delay is None else max_delay
+        limits = {"retries": (retries, 1000), "stale_after": (stale_after, 2), "max_delay": (max_delay, 2)}
+        for name, (value, most) in limits.items():
+            if not 0 <= value <= most:
+                raise ValueError(f"{name} must be from 0 to {most}, not {value}")
+        self.guard = Guard(self.metadata["rig"], max_delay, control["motor_lag"], stale_after)
+        self._retries, self._stale_after, self._is_guarded = retries, stale_after, guard
+        self._legs = Legs([leg for leg in cart["legs"] if leg["visible"]])
+        self._dock = np.array([*cart["dock_position"], 0.0])
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything, the clock included, and dock anew from the next `step`."""
+        self._odometer: Odometer | None = None
+        self._mission = Mission(self.guard, self.metadata, self._retries, Phase.APPROACH)
+        self._verdict, self._wanted = self.guard.at_rest(), np.zeros(2)
+        self._ranges = np.full(sum(mount.beams for mount in self.guard.mounts), np.nan, np.float32)
+        self._measured_at, self._interval = -math.inf, LONGEST_HOLD
+        self._last_detection: object = None
+        self._forget_places()
+
+    def undock(self) -> None:
+        """Back out of the cart from the next `step`, and end as "stopped" with the reason "undocked".
+
+        A controller that does not know where the cart is takes the robot to be in the dock.
+        """
+        self._mission = Mission(self.guard, self.metadata, self._retries, Phase.UNDOCK)
+
+    def cancel(self) -> None:
+        """Stop, with the reason "cancelled". What has been seen is kept, so `undock` can follow."""
+        self._mission.end(Phase.IDLE, "cancelled")
+
+    def _forget_places(self) -> None:
+        self.pilot.reset()
+        self._seen, self._unmeasured = self.guard.surroundings.start(), 0.0
+        self._stamps: list[float] = []
+
+    def step(
+        self,
+        time: float,
+        scans: Sequence[Scan | None],
+        cart_pose: Sequence[float] | None,
+        velocity: Sequence[float] | None,
+        *,
+        cart_stamp: float | None = None,
+        velocity_stamp: float | None = None,
+    ) -> Command:
+        """The command for now.
+
+        `scans` has the latest of each lidar, in the rig's order. `cart_pose` is (x, y, yaw) in the robot's
+        frame, or None while it is not seen. `velocity` is (v, w) by odometry. Stamps are on the clock of
+        `time`, in seconds, and default to it.
+        """
+        if not math.isfinite(time):
+            raise ValueError(f"time must be a number of seconds, not {time}")
+        if isinstance(scans, Scan) or len(scans) != len(self.guard.mounts):
+            raise ValueError(
+                f"scans must be a list of {len(self.guard.mounts)}, one for each lidar of the rig"
+            )
+        detection, twist = _vector(cart_pose, 3, "cart_pose"), _vector(velocity, 2, "velocity")
+        if self._odometer and time < self._odometer.time - self._stale_after:
+            self.reset()
+            self._mission.end(Phase.FAILED, "the clock went back")
+        odometer, seconds = self._move(time, twist, time if velocity_stamp is None else velocity_stamp)
+        scan_age = self._see(odometer, scans)
+        self._detect(odometer, detection, time if cart_stamp is None else cart_stamp)
+        odometry_age, mission = abs(odometer.time - self._measured_at), self._mission
+
+        is_sensing = max(scan_age, odometry_age) <= self._stale_after and not self._seen.is_blind
+        self._wanted = self._steer(odometer, seconds) if is_sensing and not mission.is_over else np.zeros(2)
+        if self._is_guarded or not is_sensing:
+            pending = odometer.sent_within(self.guard.delay)
+            motion = Motion(odometer.pose, odometer.velocity, pending, seconds, scan_age, odometry_age)
+            cart = np.full(3, NOWHERE) if self.pilot.cart is None else self.pilot.cart
+            self._verdict = self.guard.check(self._verdict, self._wanted, motion, self._seen, cart)
+        else:
+            allowed = np.clip(np.nan_to_num(self._wanted), self.guard.low, self.guard.high)
+            self._verdict = self.guard.at_rest()._replace(twist=allowed, ramp=allowed)
+
+        hindrance = REASONS[int(self._verdict.cause)]  # type: ignore[index]
+        mission.spend(seconds, hindrance)
+        if mission.is_over:
+            self._verdict = self._verdict._replace(twist=np.zeros(2))
+            return Command(0.0, 0.0, _ENDS[mission.phase], mission.reason)
+        v, w = self._verdict.twist.tolist()
+        is_held = v == w == 0 and (hindrance or (mission.reason and mission.phase is not Phase.RETREAT))
+        return Command(v, w, "stopped" if is_held else "driving", hindrance or mission.reason)
+
+    def _move(self, time: float, twist: np.ndarray | None, stamp: float) -> tuple[Odometer, float]:
+        """Integrate the velocity. Returns the odometer, and the seconds to ramp the command over."""
+        is_measured = twist is not None and abs(time - stamp) <= self._stale_after
+        if twist is not None:
+            self._measured_at = stamp
+        # Without a measurement, the best guess is that the robot does as it was told.
+        velocity = twist if twist is not None and is_measured else self._verdict.ramp.astype(float)
+        is_first = self._odometer is None
+        odometer = self._odometer = self._odometer or Odometer(time, velocity)
+        seconds = max(time - odometer.time, 0.0)
+        is_gap = seconds > 5 * LONGEST_HOLD
+        if is_gap or not is_measured:
+            speeds = np.maximum(np.abs(velocity), np.abs(odometer.velocity))
+            self._unmeasured += seconds * (speeds[0] + speeds[1] * self.guard.body.reach)
+            if is_gap and speeds[0] < CRAWL and speeds[1] < CRAWL:  # It stood, and this is odometry's noise.
+                self._unmeasured, odometer.velocity = 0.0, -velocity
+            if self._unmeasured > LOST_AFTER:
+                self._forget_places()
+        else:
+            self._unmeasured = 0.0
+        odometer.update(max(time, odometer.time), velocity, self._verdict.ramp)
+        if is_first or is_gap:
+            self._verdict = self.guard.at_rest()._replace(
+                ramp=np.clip(velocity, self.guard.low, self.guard.high)
+            )
+            return odometer, 0.01
+        self._interval = min(seconds, LONGEST_HOLD) or self._interval
+        return odometer, seconds
+
+    def _see(self, odometer: Odometer, scans: Sequence[Scan | None]) -> float:
+        """Take in the scans if any is new, and return the age of the oldest."""
+        given = [scan for scan in scans if scan is not None]
+        stamps = [odometer.time if scan.stamp is None else scan.stamp for scan in given]
+        if len(given) < len(scans) or not math.isfinite(sum(stamps)):
+            return math.inf
+        age = max(abs(odometer.time - stamp) for stamp in stamps)
+        if stamps != self._stamps and age <= self._stale_after:
+            self._ranges = np.concatenate(list(map(resample, given, self.guard.mounts)))
+            poses = np.array([odometer.pose_at(stamp) for stamp in stamps], np.float32)
+            self._seen = self.guard.surroundings.see(
+                self._seen, self._ranges, poses, self._verdict.ramp[0] < 0
+            )
+            self._stamps = stamps
+        return age
+
+    def _detect(self, odometer: Odometer, detection: np.ndarray | None, stamp: float) -> None:
+        if detection is None or not abs(odometer.time - stamp) <= OLDEST_DETECTION:
+            return
+        # A detector that has lost the cart often repeats its last pose, which is wrong once the robot moves.
+        if detection.tolist() != self._last_detection:
+            self.pilot.detection = compose(odometer.pose_at(stamp), detection)
+        self._last_detection = detection.tolist()
+
+    def _steer(self, odometer: Odometer, seconds: float) -> np.ndarray:
+        """The twist that the policy or the mission wants."""
+        pilot, mission, verdict = self.pilot, self._mission, self._verdict
+        if mission.phase is Phase.UNDOCK and pilot.cart is None and pilot.detection is None:
+            pilot.detection = compose(odometer.pose, -self._dock)
+        if pilot.is_due(odometer.time, self._interval):
+            pilot.decide(odometer, self._ranges, self._seen.now.poses)
+        pose = None if pilot.cart is None else relative(compose(pilot.cart, self._dock), odometer.pose)
+        is_blocked = verdict.cause != Cause.NONE and abs(odometer.velocity[0]) < CRAWL
+        blocker = REASONS[int(verdict.cause)] if is_blocked else ""  # type: ignore[index]
+        twist = mission.steer(seconds, pose, pilot.claims_docked, blocker, self._look_for_legs)
+        return pilot.twist(odometer, self._interval) if twist is None else twist
+
+    def _look_for_legs(self) -> Evidence:
+        surroundings, cart = self.guard.surroundings, self.pilot.cart
+        points = to_frame(cart, *surroundings.obstacles(self._seen))
+        found = np.min(self._legs.distances(*points), axis=1) < LEG_TOLERANCE
+        free = surroundings.sees_past(self._seen.now, *to_parent(cart, self._legs.x, self._legs.y)) > 0
+        return Evidence(float(found.mean()), float((free & ~found).mean()))
+
+    @property
+    def view(self) -> View:
+        """For a display or a log; `step` does not need it."""
+        pose = self._odometer.pose if self._odometer else np.zeros(3)
+        points = np.stack(to_frame(pose, *self.guard.surroundings.obstacles(self._seen)), axis=1)
+        return View(
+            pose=pose,
+            ranges=self._ranges,
+            cart=None if self.pilot.cart is None else relative(pose, self.pilot.cart),
+            obstacles=points[np.hypot(*points.T) < NOWHERE / 2],
+            wanted=self._wanted,
+            cause=Cause(int(self._verdict.cause)),
+            phase=self._mission.phase,
+        )
+
+
+def _vector(values: Sequence[float] | None, size: int, name: str) -> np.ndarray | None:
+    """None if the values are missing, or not all finite."""
+    if values is None:
+        return None
+    vector = np.array(values, float)
+    if vector.shape != (size,):
+        raise ValueError(f"{name} must be {size} numbers or None, not {values!r:.60}")
+    return vector if all(abs(value) < 1e3 for value in vector.tolist()) else None

@@ -1,0 +1,54 @@
+"""Where the robot has been in the last few seconds, by its measured velocity, and what it was told."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from jigwork.runtime.poses import advance
+
+KEPT = 5.0
+"""Seconds of history."""
+
+
+class Odometer:
+    """The odometry's frame starts where the robot is at `time`."""
+
+    def __init__(self, time: float, velocity: np.ndarray) -> None:
+        self.velocity = velocity
+        # A robot that is handed over on the move has commands on their way already.
+        before = np.concatenate([advance(np.zeros(3), velocity, -1.0), -velocity])
+        self._times, self._rows = [time - 1.0, time], [before, np.zeros(5)]
+
+    @property
+    def time(self) -> float:
+        return self._times[-1]
+
+    @property
+    def pose(self) -> np.ndarray:
+        return self._rows[-1][:3]
+
+    def update(self, time: float, velocity: np.ndarray, sent: np.ndarray) -> None:
+        """Move on to `time`. `sent` is the twist that has been commanded since the last update."""
+        seconds, row = time - self.time, self._rows[-1]
+        if seconds > 0:
+            pose = advance(row[:3], (self.velocity + velocity) / 2, seconds)
+            self._times.append(time)
+            self._rows.append(np.concatenate([pose, row[3:] + sent * seconds]))
+        self.velocity = velocity
+        while self._times[1] < time - KEPT:
+            del self._times[0], self._rows[0]
+
+    def pose_at(self, time: float) -> np.ndarray:
+        """The pose at a past time, or at the nearer end of the history."""
+        return self._row_at(time)[:3]
+
+    def sent_within(self, seconds: float) -> np.ndarray:
+        """The integral of the commands over the last `seconds`."""
+        return (self._rows[-1] - self._row_at(self.time - seconds))[3:]
+
+    def _row_at(self, time: float) -> np.ndarray:
+        after = bisect_left(self._times, time)
+        if after == 0 or time >= self.time:
+            return self._rows[-1 if after else 0]
+        share = (time - self._times[after - 1]) / (self._times[after] - self._times[after - 1])
+        return self._rows[after - 1] + share * (self._rows[after] - self._rows[after - 1])
