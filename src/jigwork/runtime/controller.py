@@ -34,6 +34,7 @@ LEG_TOLERANCE = 0.05
 LOST_AFTER = 0.5
 """Metres that the robot may cover without odometry before all that it has placed is forgotten."""
 OLDEST_DETECTION = 2.0
+_NO_CART = np.array([NOWHERE, 0.0, 0.0])
 CRAWL = 0.02
 """A robot that the guard holds under this speed counts as blocked."""
 
@@ -144,6 +145,7 @@ class DockingController:
             raise ValueError(
                 f"scans must be a list of {len(self.guard.mounts)}, one for each lidar of the rig"
             )
+        time = float(time)
         detection, twist = _vector(cart_pose, 3, "cart_pose"), _vector(velocity, 2, "velocity")
         if self._odometer and time < self._odometer.time - self._stale_after:
             self.reset()
@@ -158,7 +160,7 @@ class DockingController:
         if self._is_guarded or not is_sensing:
             pending = odometer.sent_within(self.guard.delay)
             motion = Motion(odometer.pose, odometer.velocity, pending, seconds, scan_age, odometry_age)
-            cart = np.full(3, NOWHERE) if self.pilot.cart is None else self.pilot.cart
+            cart = _NO_CART if self.pilot.cart is None else self.pilot.cart
             self._verdict = self.guard.check(self._verdict, self._wanted, motion, self._seen, cart)
         else:
             allowed = np.clip(np.nan_to_num(self._wanted), self.guard.low, self.guard.high)

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jigwork.runtime.arrays import Array, matters, namespace
+
 from jigwork.runtime.mount import Mount
-from jigwork.runtime.poses import Array, advance, to_parent
+from jigwork.runtime.poses import advance, to_parent
 from jigwork.runtime.shapes import Body, Legs
 from jigwork.runtime.surroundings import NOWHERE, Sightings, Surroundings
 
@@ -23,8 +25,8 @@ STEP = 0.15
 """The most that the outline moves between two poses that are checked."""
 LONGEST_HOLD = 0.1
 """A command is taken to stand this long at least, since the next call may be that far off."""
-SHARES = np.array([0.0, 0.25, 0.5, 1.0], np.float32)[:, None]
-"""The commands that are tried, from braking to the one that is wanted."""
+SHARES = 0.25, 0.5
+"""Where the wanted command is blocked, these shares of the way from braking to it are tried."""
 
 
 class Cause(IntEnum):
@@ -38,6 +40,9 @@ class Cause(IntEnum):
     BLIND = 5
     STALE_SCAN = 6
     STALE_ODOMETRY = 7
+
+
+_CAUSES = np.arange(1, len(Cause), dtype=np.int32)
 
 
 class Motion(NamedTuple):
@@ -91,8 +96,8 @@ class Guard:
 
         `cart` places the cart's hidden parts in the odometry's frame; `NOWHERE` if it is unknown.
         """
-        xp = wanted.__array_namespace__()
-        is_finite = xp.all(xp.isfinite(wanted))
+        xp = namespace(wanted)
+        is_finite = xp.isfinite(wanted.sum())
         change, hold = self.acceleration * motion.seconds, max(motion.seconds, LONGEST_HOLD)
         slowest, fastest = last.ramp - change, last.ramp + change
         wanted = xp.minimum(xp.maximum(xp.where(is_finite, wanted, 0.0), self.low), self.high)
@@ -100,65 +105,79 @@ class Guard:
         brake = xp.minimum(xp.maximum(slowest, 0.0), fastest)
 
         pending = motion.pending + self._lag * motion.velocity
-        committed = advance(motion.pose, self._pending * pending, 1.0)
+        committed = [advance(motion.pose, pending, share) for share in self._pending]
         is_unseen = wanted[0] < 0
-        if xp is not np or is_unseen:
+        if matters(is_unseen):
             end = advance(committed[-1], self._travel(wanted, hold), 1.0)
             is_unseen &= ~self.surroundings.is_known(seen, *to_parent(end, *self.body.rear))
             wanted = xp.where(is_unseen & np.array([True, False]), brake, wanted)
 
-        choices = brake + SHARES * (wanted - brake)
-        travel = self._travel(choices, hold)
-        length = xp.sum(xp.abs(travel) * self._levers, axis=1, keepdims=True)
-        travel = travel * (1 + STAND_OFF * (SHARES > 0) * length / (length**2 + 1e-8))
-        ahead = advance(committed[-1], xp.concat([self._braking[:-1] * travel[-1], travel]), 1.0)
-        is_clear = self._is_clear(xp.concat([motion.pose[None], committed, ahead]), seen, cart)
-        is_way_clear, is_end_clear = xp.all(is_clear[: -len(SHARES)]), is_clear[-len(SHARES) :]
-        choice = xp.max(xp.where(is_way_clear & is_end_clear, np.arange(len(SHARES)), 0))
-        can_brake = is_end_clear[0] & xp.all(is_clear[: len(self._pending)])
+        points = self._points(seen, cart)
 
-        is_braking_hard = (last.cause >= Cause.TOO_LATE) & xp.any(brake != 0)
-        cause = xp.max(
-            xp.asarray(
-                [
-                    (choice < len(SHARES) - 1) * Cause.OBSTACLE,
-                    is_unseen * Cause.UNSEEN,
-                    ((choice == 0) & ~can_brake) * Cause.TOO_LATE,
-                    ~is_finite * Cause.NOT_FINITE,
-                    seen.is_blind * Cause.BLIND,
-                    (not motion.scan_age <= self._stale_after) * Cause.STALE_SCAN,
-                    (not motion.odometry_age <= self._stale_after) * Cause.STALE_ODOMETRY,
-                    is_braking_hard * last.cause,
-                ],
-                dtype=xp.int32,
-            )
-        )
-        is_sudden = cause >= Cause.TOO_LATE
-        return Verdict(
-            xp.where(is_sudden, 0.0, choices[choice]), xp.where(is_sudden, brake, choices[choice]), cause
-        )
+        def is_clear(poses: list[Array]) -> Array:
+            return self._is_clear(xp.asarray([motion.pose, *poses], np.float32), *points)
+
+        def stop_after(twist: Array, share: float = 1.0) -> Array:
+            travel = self._travel(twist, hold)
+            length = abs(travel) @ self._levers
+            return advance(committed[-1], travel * (1 + STAND_OFF * length / (length**2 + 1e-8)), share)
+
+        is_way_clear = is_clear(committed + [stop_after(wanted, share) for share in self._braking])
+        is_hindered, allowed = ~is_way_clear.all(), wanted
+        is_too_late = is_hindered
+        if matters(is_hindered):
+            choices = [brake + share * (wanted - brake) for share in SHARES]
+            rest = advance(committed[-1], self._travel(brake, hold), 1.0)
+            is_end_clear = is_clear([rest, *map(stop_after, choices)])
+            gentler = brake
+            for index, choice in enumerate(choices):
+                gentler = xp.where(is_way_clear[:-1].all() & is_end_clear[index + 1], choice, gentler)
+            allowed = xp.where(is_hindered, gentler, wanted)
+            can_brake = is_way_clear[: len(committed)].all() & is_end_clear[0]
+            is_too_late = is_hindered & ~can_brake & (gentler == brake).all()
+
+        findings = {
+            Cause.OBSTACLE: is_hindered,
+            Cause.UNSEEN: is_unseen,
+            Cause.TOO_LATE: is_too_late,
+            Cause.NOT_FINITE: ~is_finite,
+            Cause.BLIND: seen.is_blind,
+            Cause.STALE_SCAN: not motion.scan_age <= self._stale_after,
+            Cause.STALE_ODOMETRY: not motion.odometry_age <= self._stale_after,
+        }
+        cause = (xp.asarray(list(findings.values())) * _CAUSES).max()
+        # A sudden stop is seen through, so that the ramp never has to jump back up.
+        cause = xp.maximum(cause, last.cause * ((last.cause >= Cause.TOO_LATE.value) & brake.any()))
+        is_sudden = cause >= Cause.TOO_LATE.value
+        return Verdict(xp.where(is_sudden, 0.0, allowed), xp.where(is_sudden, brake, allowed), cause)
 
     def _travel(self, twist: Array, hold: float) -> Array:
         """The metres and radians covered by holding a twist, and then braking."""
         return twist * (hold + abs(twist) / (2 * self.acceleration))
 
-    def _is_clear(self, path: Array, seen: Sightings, cart: Array) -> Array:
-        """For each pose after the first, which is the present one, whether the robot may be there."""
-        xp = path.__array_namespace__()
+    def _points(self, seen: Sightings, cart: Array) -> tuple[Array, Array]:
+        """The x and y of all that the robot must keep clear of."""
         x, y = self.surroundings.obstacles(seen)
+        xp = namespace(x)
         if self._hidden.size:
             hidden_x, hidden_y = to_parent(cart, *self._hidden)
-            x, y = xp.concat([x, hidden_x]), xp.concat([y, hidden_y])
-        if xp is np:  # JAX needs arrays of a fixed size.
-            x, y = x[x < NOWHERE / 2], y[x < NOWHERE / 2]
+            x, y = xp.concatenate([x, hidden_x]), xp.concatenate([y, hidden_y])
+        if xp is not np:  # JAX needs arrays of a fixed size.
+            return x, y
+        real = np.flatnonzero(x < NOWHERE / 2)
+        return x[real], y[real]
+
+    def _is_clear(self, path: Array, x: Array, y: Array) -> Array:
+        """For each pose after the first, which is the present one, whether the robot may be there."""
+        xp = namespace(path)
         clearance = self.body.clearance(path, x, y)
         moved = path[1:] - path[0]
         margin = MARGIN + FLARE * xp.hypot(moved[:, :1], moved[:, 1:2])
         # A point that is too near already blocks only what would bring it nearer, so the robot can leave.
-        return ~xp.any(clearance[1:] < xp.minimum(margin, clearance[0] - 1e-4), axis=1)
+        return ~(clearance[1:] < xp.minimum(margin, clearance[0] - 1e-4)).any(axis=1)
 
 
-def _fractions(length: float) -> np.ndarray:
-    """[steps, 1], up to one."""
+def _fractions(length: float) -> list[float]:
+    """Even steps along a stretch of path, up to one."""
     steps = min(max(math.ceil(length / STEP), 1), 64)
-    return np.arange(1, steps + 1, dtype=np.float32)[:, None] / np.float32(steps)
+    return [(step + 1) / steps for step in range(steps)]

@@ -46,18 +46,21 @@ class Pilot:
         """Ask the policy, which is shown the rig's beams and the pose that each lidar scanned from."""
         pose, period = odometer.pose, self._control["period"]
         detection = pose if self.detection is None else self.detection
-        poses = relative(pose, np.concatenate([detection[None], scanned_from])).astype(np.float32)
+        places = [relative(pose, place) for place in (detection, *scanned_from)]
+        poses = np.array([relative(self._origin, pose), *places], np.float32)
         self.inputs = {
             "ranges": ranges,
-            "cart_pose": poses[0],
+            "cart_pose": poses[1],
             "cart_seen": np.array(self.detection is not None),
             "velocity": odometer.velocity.astype(np.float32),
-            "odometry": relative(self._origin, pose).astype(np.float32),
-            "scan_poses": poses[1:],
+            "odometry": poses[0],
+            "scan_poses": poses[2:],
             MEMORY: self._memory,
         }
         self._profile, docked, cart, located, memory = self.session.run(_OUTPUTS, self.inputs)
-        is_sound = math.isfinite(memory.sum())
+        is_sound = math.isfinite(memory.sum() + cart.sum())
+        if not math.isfinite(self._profile.sum()):  # The guard stops for NaN, and `math` raises for infinity.
+            self._profile[:] = np.nan
         self._memory = memory if is_sound else np.zeros_like(memory)
         self.cart = compose(pose, cart) if located and is_sound else None
         self.claims_docked, self.detection = bool(docked), None
@@ -67,13 +70,13 @@ class Pilot:
 
     def twist(self, odometer: Odometer, interval: float) -> np.ndarray:
         """What the base controller commands for the next `interval` seconds."""
-        times, elapsed = self._control["profile_times"], np.float64(odometer.time - self._decided)
+        times, elapsed = self._control["profile_times"], odometer.time - self._decided
         if elapsed > 2 * self._control["period"]:
             return np.zeros(2)
         if elapsed == 0:  # The trajectory starts where the robot is, so there is nothing to correct.
             return mean_twist(self._profile, times, elapsed, interval)
         since, self._followed = self._followed - self._decided, odometer.time
-        planned = mean_twist(self._profile, times, np.float64(since), elapsed - since)
+        planned = mean_twist(self._profile, times, since, elapsed - since)
         self._reference = advance(self._reference, planned, elapsed - since)
         gain = self._control["tracking_gain"]
         return follow(self._profile, times, self._reference, odometer.pose, elapsed, interval, gain)[0]

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jigwork.runtime.poses import Array
+from jigwork.runtime.arrays import Array, fold, namespace
+from jigwork.runtime.poses import to_frame
+
 
 SPACING = 0.03
 """Between the points that stand for a part of the cart that no lidar sees."""
@@ -25,8 +27,7 @@ class Body:
         self.front = float(corners[:, 0].max()) + self.radius
         edges = [(a, b) for a, b in permutations(corners, 2) if _is_edge(a, b, corners)]
         normals = np.array([_normal(a, b) for a, b in edges]).reshape(-1, 2)
-        self._facing = np.arctan2(normals[:, 1], normals[:, 0]).astype(np.float32)
-        self._offset = (normals @ corners.T).max(axis=1).astype(np.float32)
+        self._edges = np.array([*normals.T, (normals @ corners.T).max(axis=1)], np.float32)
         if self.radius:
             rear = self.radius * _arc(math.pi / 2, 3 * math.pi / 2, 13)
         else:
@@ -34,21 +35,19 @@ class Body:
         self.rear: np.ndarray = rear.T.astype(np.float32)
         """[2, points] on the part of the outline that leads in reverse."""
 
-    def clearance(self, poses: Array, x: Array, y: Array) -> Array:
-        """[poses, points]: how far each point is outside the body at each pose, negative within.
+    def outside(self, x: Array, y: Array) -> Array:
+        """How far points in the robot's frame are outside it, negative within.
 
         Off a polygon's corner it is too short, by up to the corner's sharpness.
         """
-        xp = x.__array_namespace__()
         if self.radius:
-            return xp.sqrt((x - poses[:, :1]) ** 2 + (y - poses[:, 1:2]) ** 2) - self.radius
-        facing = self._facing[:, None, None] + poses[:, 2:]
-        cos, sin = xp.cos(facing), xp.sin(facing)
-        beyond = cos * x + sin * y - (cos * poses[:, :1] + sin * poses[:, 1:2] + self._offset[:, None, None])
-        farthest = beyond[0]
-        for edge in range(1, len(self._offset)):
-            farthest = xp.maximum(farthest, beyond[edge])
-        return farthest
+            return namespace(x).sqrt(x * x + y * y) - self.radius
+        cos, sin, offset = self._edges.reshape(3, -1, *[1] * x.ndim)
+        return fold("maximum", cos * x + sin * y - offset)
+
+    def clearance(self, poses: Array, x: Array, y: Array) -> Array:
+        """[poses, points]: `outside`, with the robot at each pose."""
+        return self.outside(*to_frame(poses[:, None], x, y))
 
 
 def _normal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -83,7 +82,7 @@ class Legs:
 
     def distances(self, x: Array, y: Array) -> list[Array]:
         """For each leg, the signed distance to it from each point."""
-        xp, found = x.__array_namespace__(), []
+        xp, found = namespace(x), []
         for centre_x, centre_y, half_length, half_width, radius in self._rows.tolist():
             dx, dy = xp.abs(x - centre_x) - half_length, xp.abs(y - centre_y) - half_width
             outside = xp.sqrt(xp.maximum(dx, 0) ** 2 + xp.maximum(dy, 0) ** 2 + 1e-12)

@@ -5,12 +5,15 @@ All of it is in the odometry's frame, in arrays of fixed size, on NumPy or JAX.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from jigwork.runtime.arrays import Array, fold, matters, namespace, pick, split
+
 from jigwork.runtime.mount import Mount
-from jigwork.runtime.poses import Array, to_frame, to_parent, wrap
+from jigwork.runtime.poses import to_frame, to_parent, wrap
 from jigwork.runtime.shapes import Body
 
 SECTOR = math.radians(2.5)
@@ -23,9 +26,10 @@ DRIVEN = 0.05
 """Ground this near a kept pose's outline counts as driven, which fills the notches between the poses."""
 LEAST_VALID = 0.25
 """With a smaller share of valid beams, in one lidar or within 45 degrees of ahead, the robot is blind."""
-NOWHERE = 1e4
+NOWHERE = np.float32(1e4)
 BINS = 128
 """In a quarter turn of the table from direction to sector."""
+_UNKNOWN = np.zeros(1, np.float32)
 
 
 class View(NamedTuple):
@@ -61,20 +65,23 @@ class Surroundings:
             numbers = len(members) + np.arange(len(sectors))
             sector_of = np.repeat(numbers, [len(beams) for beams in sectors])
             tables.append(np.append(sector_of, -1)[_beams_by_bin(mount)])
-            neighbours.append(np.clip(numbers + np.array([[-1], [1]]), numbers[0], numbers[-1]))
+            neighbours.append(np.clip(numbers + np.array([[-1], [0], [1]]), numbers[0], numbers[-1]))
             members += [offset + np.resize(beams, group) for beams in sectors]
             owners += [lidar] * len(sectors)
             offset += mount.beams
         self.sectors, self._members = len(members), np.stack(members, axis=1)
-        self._owners, self._neighbours = np.array(owners), np.concatenate(neighbours, axis=1)
-        self._table = (np.concatenate(tables) % (self.sectors + 1)).astype(np.int32)
+        self._owned = [slice(*span) for span in pairwise(np.searchsorted(owners, range(len(mounts) + 1)))]
+        self._table = np.concatenate(tables) % (self.sectors + 1)
+        self._neighbours = np.concatenate([*neighbours, np.full((3, 1), self.sectors)], axis=1)[
+            :, self._table
+        ]
         self._table_middle = (4 * BINS + 1) * np.arange(len(mounts), dtype=np.float32)[:, None] + 2 * BINS
         bearings = np.concatenate([mount.bearings for mount in mounts])[self._members]
         self._cos, self._sin = np.cos(bearings).astype(np.float32), np.sin(bearings).astype(np.float32)
         rows = np.array([(m.x, m.y, max(m.nearest, 1e-3), m.farthest) for m in mounts], np.float32)
         self._lidar_x, self._lidar_y, self._lidar_nearest, _ = rows.T[:, :, None]
-        self._x, self._y, self._nearest, self._farthest = rows[self._owners].T.copy()
-        fields = [self._owners == lidar for lidar in range(len(mounts))] + [self._cos[0] > math.sqrt(0.5)]
+        self._x, self._y, self._nearest, self._farthest = rows[owners].T.copy()
+        fields = [np.equal(owners, lidar) for lidar in range(len(mounts))] + [self._cos[0] > math.sqrt(0.5)]
         self._fields = np.array([field / field.sum() for field in fields if field.any()], np.float32)
 
     def start(self) -> Sightings:
@@ -86,81 +93,78 @@ class Surroundings:
 
     def see(self, seen: Sightings, ranges: Array, poses: Array, is_reversing: Array) -> Sightings:
         """Take in the rig's beams, scanned from `poses`. NaN or too near is unknown, and too far is free."""
-        xp = ranges.__array_namespace__()
-        beams = ranges[self._members]
-        valid = beams >= self._nearest
-        beams = xp.where(valid & (beams <= self._farthest), beams, NOWHERE)
-        depth = xp.min(beams, axis=0)
-        weights = xp.astype(beams <= depth + SURFACE, xp.float32)
-        beams = beams * weights / xp.sum(weights, axis=0)
-        x, y = self._x + xp.sum(beams * self._cos, axis=0), self._y + xp.sum(beams * self._sin, axis=0)
+        xp = namespace(ranges)
+        depth, x, y, valid_share = self._pool(ranges)
         # What a lidar sees within the outline is the robot itself.
-        is_obstacle = (depth < NOWHERE) & (
-            self._body.clearance(np.zeros((1, 3), np.float32), x, y)[0] > -0.01
-        )
-        x, y = (xp.where(is_obstacle, axis, NOWHERE) for axis in to_parent(poses[self._owners], x, y))
-        valid_share = xp.sum(xp.astype(valid, xp.float32), axis=0) / len(self._members)
+        is_obstacle = (depth < NOWHERE) & (self._body.outside(x, y) > -0.01)
+        placed = [to_parent(pose, x[own], y[own]) for pose, own in zip(poses, self._owned, strict=True)]
+        x, y = (xp.concatenate(axis) for axis in zip(*placed, strict=True))
         known = valid_share > 0
         now = View(
-            x=xp.where(known, x, seen.now.x),
+            x=xp.where(known, xp.where(is_obstacle, x, NOWHERE), seen.now.x),
             y=xp.where(known, y, seen.now.y),
-            depth=xp.concat([xp.where(known, depth, 0.0), xp.zeros(1, dtype=xp.float32)]),
+            depth=xp.concatenate([depth * known, _UNKNOWN]),
             poses=poses,
         )
-        kept = seen.kept
-        moved = poses[0] - kept.poses[0, 0]
+        kept, (along, across, turn) = seen.kept, split(poses[0] - seen.kept.poses[0, 0])
         # In reverse the oldest views are the ones about to be needed, so none is let go.
-        keeps = ~is_reversing & ((moved[0] ** 2 + moved[1] ** 2 > STRIDE**2) | (xp.abs(moved[2]) > TURN))
-        if xp is not np or keeps:
+        keeps = ~is_reversing & ((along**2 + across**2 > STRIDE**2) | (abs(turn) > TURN))
+        if matters(keeps):
             pairs = zip(now, kept, strict=True)
-            kept = View(*(xp.where(keeps, xp.concat([new[None], old[:-1]]), old) for new, old in pairs))
-        is_gone, unchecked = self._compare(now, kept)
-        is_blind = xp.any(xp.sum(self._fields * valid_share, axis=1) < LEAST_VALID)
-        return Sightings(now, kept._replace(x=xp.where(is_gone, NOWHERE, kept.x)), unchecked, is_blind)
+            kept = View(*(xp.where(keeps, xp.concatenate([new[None], old[:-1]]), old) for new, old in pairs))
+        beyond = self._beyond(now, kept)
+        kept = kept._replace(x=xp.where(beyond > SURFACE / 2, NOWHERE, kept.x))
+        return Sightings(now, kept, beyond < -SURFACE, (self._fields @ valid_share).min() < LEAST_VALID)
 
-    def _compare(self, now: View, kept: View) -> tuple[Array, Array]:
-        """Which kept points a lidar now sees through, and which it can say nothing of."""
-        xp = now.x.__array_namespace__()
+    def _pool(self, ranges: Array) -> tuple[Array, Array, Array, Array]:
+        """Each sector's least range, its nearest surface in the robot's frame, and its share of valid beams."""
+        xp = namespace(ranges)
+        beams = pick(ranges, self._members)
+        valid = beams >= self._nearest
+        beams = xp.where(valid & (beams <= self._farthest), beams, NOWHERE)
+        depth = fold("minimum", beams)
+        weights = (beams <= depth + SURFACE).astype(np.float32)
+        beams, count = beams * weights, fold("add", weights)
+        x, y = fold("add", beams * self._cos) / count, fold("add", beams * self._sin) / count
+        return depth, self._x + x, self._y + y, fold("add", valid.astype(np.float32)) / len(self._members)
+
+    def _beyond(self, now: View, kept: View) -> Array:
+        """How far past each kept point the lidars see now; far below zero where they cannot tell."""
+        xp = namespace(now.x)
         # A point must be missing from the sectors on both sides too, or a little drift would lose a post.
-        sides = now.depth[self._neighbours]
-        depth = xp.concat([xp.minimum(now.depth[:-1], xp.minimum(sides[0], sides[1])), now.depth[-1:]])
-        distance, sector = self._sight(now.poses, xp.reshape(kept.x, (-1,)), xp.reshape(kept.y, (-1,)))
-        beyond = xp.where(distance < self._lidar_nearest, -NOWHERE, depth[sector] - distance)
-        farthest = beyond[0]
-        for lidar in range(1, len(beyond)):
-            farthest = xp.maximum(farthest, beyond[lidar])
-        farthest = xp.reshape(farthest, kept.x.shape)
-        return farthest > SURFACE / 2, farthest < -SURFACE
+        depth = fold("minimum", pick(now.depth, self._neighbours))
+        distance, bins = self._sight(now.poses, kept.x.ravel(), kept.y.ravel())
+        beyond = xp.where(distance < self._lidar_nearest, -NOWHERE, pick(depth, bins) - distance)
+        return fold("maximum", beyond).reshape(kept.x.shape)
 
     def _sight(self, poses: Array, x: Array, y: Array) -> tuple[Array, Array]:
-        """[..., lidars, points]: the distance from each lidar to each point, and the sector that it is in."""
-        xp = x.__array_namespace__()
+        """[..., lidars, points]: the distance from each lidar to each point, and the bin of its direction."""
+        xp = namespace(x)
         x, y = to_frame(poses[..., None, :], x, y)
         x, y = x - self._lidar_x, y - self._lidar_y
         # This rises with the angle from -2 to 2, at a small part of an arctangent's cost.
-        slope = y / (xp.abs(x) + xp.abs(y) + 1e-9)
-        turn = xp.where(x >= 0, slope, xp.copysign(2.0, y) - slope)
-        bins = xp.astype(turn * BINS + self._table_middle, xp.int32)
-        return xp.sqrt(x * x + y * y), xp.take(self._table, bins, mode="clip")
+        turn = xp.copysign(1 - x / (abs(x) + abs(y) + 1e-9), y)
+        return xp.sqrt(x * x + y * y), (turn * BINS + self._table_middle).astype(np.int32)
 
     def obstacles(self, seen: Sightings) -> tuple[Array, Array]:
-        """The x and y of the points in view, and of those remembered out of it."""
-        xp = seen.now.x.__array_namespace__()
-        remembered = xp.reshape(xp.where(seen.unchecked, seen.kept.x, NOWHERE), (-1,))
-        return xp.concat([seen.now.x, remembered]), xp.concat([seen.now.y, xp.reshape(seen.kept.y, (-1,))])
+        """The x and y of the points in view, and of those remembered out of it. Some x are `NOWHERE`."""
+        xp, now, kept = namespace(seen.now.x), seen.now, seen.kept
+        remembered = xp.where(seen.unchecked, kept.x, NOWHERE)
+        return xp.concatenate([now.x, remembered.ravel()]), xp.concatenate([now.y, kept.y.ravel()])
 
     def sees_past(self, view: View, x: Array, y: Array) -> Array:
         """[..., points]: how far beyond each point a view, or each of a stack, found the way free."""
-        xp = x.__array_namespace__()
-        distance, sector = self._sight(view.poses, x, y)
-        return xp.max(xp.take_along_axis(view.depth[..., None, :], sector, axis=-1) - distance, axis=-2)
+        distance, bins = self._sight(view.poses, x, y)
+        depth = namespace(x).take_along_axis(view.depth[..., None, :], pick(self._table, bins), axis=-1)
+        return (depth - distance).max(axis=-2)
 
     def is_known(self, seen: Sightings, x: Array, y: Array) -> Array:
         """Whether every point is on ground that was seen to be free, or driven over."""
-        xp = x.__array_namespace__()
-        driven = self._body.clearance(seen.kept.poses[:, 0], x, y) < DRIVEN
-        earlier = xp.any(driven | (self.sees_past(seen.kept, x, y) > 0), axis=0)
-        return xp.all(earlier | (self.sees_past(seen.now, x, y) > 0))
+        known = self.sees_past(seen.now, x, y) > 0
+        if matters(~known.all()):
+            driven = self._body.clearance(seen.kept.poses[:, 0], x, y) < DRIVEN
+            known |= (driven | (self.sees_past(seen.kept, x, y) > 0)).any(axis=0)
+        return known.all()
 
 
 def _group(mount: Mount) -> int:

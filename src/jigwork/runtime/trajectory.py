@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from jigwork.runtime.poses import Array, advance, relative
+from jigwork.runtime.arrays import Array, join, namespace
+from jigwork.runtime.poses import advance, relative
 
 
 def twist_at(profile: Array, times: Sequence[float], elapsed: Array) -> Array:
     """The twist that a profile [knots, 2] asks for after `elapsed` seconds; the last knot holds."""
-    xp = profile.__array_namespace__()
     twist = profile[0]
     for knot, (start, end) in enumerate(pairwise(times)):
-        twist = twist + (profile[knot + 1] - profile[knot]) * xp.clip((elapsed - start) / (end - start), 0, 1)
+        share = (elapsed - start) / (end - start)
+        twist = twist + (profile[knot + 1] - profile[knot]) * namespace(share).clip(share, 0, 1)
     return twist
 
 
@@ -36,10 +37,10 @@ def follow(
     each new profile. The law is Kanayama's: the planned twist, plus `gain` times the error along the track
     and in heading, plus a cross-track term that is critically damped at 1 m/s.
     """
-    xp = profile.__array_namespace__()
+    xp = namespace(profile)
     planned = twist_at(profile, times, elapsed + tick / 2)
     error = relative(odometry, reference)
-    correction = xp.stack([gain * error[0], gain * error[2] + gain**2 / 4 * planned[0] * error[1]])
+    correction = join(gain * error[0], gain * error[2] + gain**2 / 4 * planned[0] * error[1])
     # A profile of zeros means stop, not drive back to where the robot was told to stop.
-    twist = xp.where(xp.any(profile != 0), planned + correction, planned)
+    twist = xp.where((profile != 0).any(), planned + correction, planned)
     return twist, advance(reference, planned, tick)
