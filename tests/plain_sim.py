@@ -123,7 +123,7 @@ class Sim:
             box(-3, 6, 10, 0.1),
             box(-3, -6, 10, 0.1),
         ]
-        way = shapely.MultiPoint([self.pose[:2], (self.pose[0], 0), (0, 0)]).convex_hull
+        way = shapely.MultiPoint([self.pose[:2], (min(self.pose[0], -2), 0), (0, 0)]).convex_hull
         while len(walls) < 10:
             block = box(*self.rng.uniform([-5, -3, 0.2, 0.2], [0, 3, 0.8, 0.8]))
             if block.distance(way) > self.reach + 0.5:

@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def mir_policy(tmp_path_factory):
+    """The builtin policy's ONNX file, for the rig `mir100_dolly`."""
+    import jigwork
+
+    return jigwork.export_run("builtin:docking", "onnx", tmp_path_factory.mktemp("mir") / "policy.onnx")
+
+
+@pytest.fixture(scope="session")
+def round_policy(tmp_path_factory):
+    """For `round_rb2_cart`. Training takes minutes, so JIGWORK_TEST_ROUND_POLICY may name an ONNX file."""
+    if ready := os.environ.get("JIGWORK_TEST_ROUND_POLICY"):
+        return Path(ready)
+    import jigwork
+    from jigwork.tasks.docking import DockingConfig, Rig
+    from jigwork.tasks.docking.rig import RIGS
+
+    folder, config = (
+        tmp_path_factory.mktemp("round"),
+        DockingConfig(rig=Rig.load(RIGS / "round_rb2_cart.toml")),
+    )
+    run = jigwork.train("docking", config, out=folder / "run", quiet=True)
+    return jigwork.export_run(run, "onnx", folder / "policy.onnx")
+
+
+@pytest.fixture(params=["mir100_dolly", "round_rb2_cart"])
+def rig(request):
+    return request.param
+
+
+@pytest.fixture
+def policy(rig, request):
+    """The ONNX file for `rig`."""
+    return request.getfixturevalue("mir_policy" if rig == "mir100_dolly" else "round_policy")
+
+
+@pytest.fixture
+def controller(policy):
+    from jigwork.runtime import DockingController
+
+    return DockingController(policy)
+
+
+@pytest.fixture
+def faulty_policy(policy):
+    """Makes a copy of `policy` whose profile is `scale * profile + offset` above the speed `above`."""
+    import numpy as np
+    import onnx
+
+    def make(scale=1.0, offset=0.0, above=-np.inf):
+        model = onnx.load(policy)
+        for node in model.graph.node:
+            for names in (node.input, node.output):
+                names[:] = ["fault_free" if name == "profile" else name for name in names]
+        for name, value in {"scale": scale, "offset": offset, "above": above}.items():
+            model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(value), f"fault_{name}"))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(0), "fault_index"))
+        nodes = [
+            ("Mul", ["fault_free", "fault_scale"], ["fault_scaled"]),
+            ("Add", ["fault_scaled", "fault_offset"], ["fault_profile"]),
+            ("Gather", ["velocity", "fault_index"], ["fault_speed"]),
+            ("Greater", ["fault_speed", "fault_above"], ["fault_is_on"]),
+            ("Where", ["fault_is_on", "fault_profile", "fault_free"], ["profile"]),
+        ]
+        model.graph.node.extend(onnx.helper.make_node(*node) for node in nodes)
+        return model.SerializeToString()
+
+    return make
