@@ -11,7 +11,7 @@ PAUSE = 1.5
 
 
 class Shape(NamedTuple):
-    """A polygon [corners, 2] in metres. `kind` picks its style: wall, part, hidden, goal, body or mark."""
+    """A polygon [corners, 2] in metres. `kind` is its style: wall, part, hidden, goal, belief, body, mark."""
 
     corners: np.ndarray
     kind: str
@@ -31,15 +31,20 @@ class Panel(NamedTuple):
 
 def animate(panels: list[Panel], view: tuple[float, float, float, float]) -> str:
     """HTML for looping panels. `view` is the least x, the least y, the width and the height."""
-    left, bottom, width, height = view
     return TEMPLATES.get_template("panels.html").render(
-        view=f"{left:.2f} {-bottom - height:.2f} {width:.2f} {height:.2f}",
+        view=view_box(view),
         panels=[(panel, _motion(panel)) for panel in panels],
-        points=_points,
+        points=svg_points,
     )
 
 
-def _points(corners: np.ndarray, between: str = " ") -> str:
+def view_box(view: tuple[float, float, float, float]) -> str:
+    """SVG's viewBox for a drawing that is mirrored so that y points up."""
+    left, bottom, width, height = view
+    return f"{left:.2f} {-bottom - height:.2f} {width:.2f} {height:.2f}"
+
+
+def svg_points(corners: np.ndarray, between: str = " ") -> str:
     return between.join(f"{x:.3f},{y:.3f}" for x, y in corners)
 
 
@@ -47,7 +52,7 @@ def _motion(panel: Panel) -> dict[str, str]:
     poses = np.concatenate([panel.poses, panel.poses[[-1] * round(PAUSE / panel.frame_seconds)]])
     return {
         "seconds": f"{(len(poses) - 1) * panel.frame_seconds:.2f}s",
-        "places": _points(poses[:, :2], ";"),
-        "trail": _points(panel.poses[:, :2]),
+        "places": svg_points(poses[:, :2], ";"),
+        "trail": svg_points(panel.poses[:, :2]),
         "turns": ";".join(f"{yaw:.1f}" for yaw in np.degrees(np.unwrap(poses[:, 2]))),
     }
