@@ -4,7 +4,7 @@ RUN ?= runs/demo
 BIN = .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint install peers builtin
+.PHONY: demo test lint install peers ros builtin
 
 # Run again, it resumes the run in RUN, and so never overwrites one.
 demo: .venv/installed
@@ -13,7 +13,8 @@ demo: .venv/installed
 	$(BIN)/jigwork eval "$(RUN)" --scenario hard
 	$(BIN)/jigwork export "$(RUN)" --to onnx --out "$(RUN)/policy.onnx"
 
-test: .venv/installed-dev
+# The tests over ROS 2 skip until `make ros` has run. CI allows no skip, so there it is always run.
+test: .venv/installed-dev $(if $(CI),.venv-ros/installed,$(wildcard .venv-ros/installed))
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -27,12 +28,15 @@ install: .venv/installed
 # The benchmarks' peers bring PyTorch, so they have an environment of their own.
 peers: .venv-peers/installed
 
+# rclpy for the tests and the braking benchmark, on Linux. A robot has its own.
+ros: .venv-ros/installed
+
 builtin: .venv/installed
 	$(BIN)/jigwork train docking --out runs/builtin
 	cp runs/builtin/config.toml src/jigwork/tasks/docking/builtin/
 	cp runs/builtin/checkpoints/best.safetensors src/jigwork/tasks/docking/builtin/checkpoints/
 
-.venv/bin/pip .venv-peers/bin/pip:
+.venv/bin/pip .venv-peers/bin/pip .venv-ros/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jigwork needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 
@@ -46,4 +50,8 @@ builtin: .venv/installed
 
 .venv-peers/installed: pyproject.toml constraints.txt benchmarks/requirements.txt | .venv-peers/bin/pip
 	.venv-peers/bin/python $(INSTALL) --editable . --requirement benchmarks/requirements.txt
+	touch $@
+
+.venv-ros/installed: pyproject.toml constraints.txt tests/runtime/ros/requirements.txt | .venv-ros/bin/pip
+	.venv-ros/bin/python $(INSTALL) --editable . pytest --requirement tests/runtime/ros/requirements.txt
 	touch $@
