@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from jigwork.runtime.cart import TrustedCart
 from jigwork.runtime.guard import LONGEST_HOLD, Cause, Guard, Motion
-from jigwork.runtime.mission import Evidence, Mission, Phase
+from jigwork.runtime.mission import Mission, Phase, Situation
 from jigwork.runtime.odometer import Odometer
 from jigwork.runtime.pilot import Pilot
-from jigwork.runtime.poses import compose, relative, to_frame, to_parent
+from jigwork.runtime.poses import compose, relative, to_frame
 from jigwork.runtime.scans import Scan, resample
-from jigwork.runtime.shapes import Legs
 from jigwork.runtime.surroundings import NOWHERE
 
 Status = Literal["driving", "docked", "stopped", "failed"]
@@ -29,8 +29,6 @@ REASONS = {
     Cause.STALE_ODOMETRY: "odometry is stale or missing",
 }
 _ENDS: dict[Phase, Status] = {Phase.DOCKED: "docked", Phase.FAILED: "failed", Phase.IDLE: "stopped"}
-LEG_TOLERANCE = 0.05
-"""A leg is found if a lidar has seen something this near its surface."""
 LOST_AFTER = 0.5
 """Metres that the robot may cover without odometry before all that it has placed is forgotten."""
 OLDEST_DETECTION = 2.0
@@ -93,7 +91,6 @@ class DockingController:
                 raise ValueError(f"{name} must be from 0 to {most}, not {value}")
         self.guard = Guard(self.metadata["rig"], max_delay, control["motor_lag"], stale_after)
         self._retries, self._stale_after, self._is_guarded = retries, stale_after, guard
-        self._legs = Legs([leg for leg in cart["legs"] if leg["visible"]])
         self._dock = np.array([*cart["dock_position"], 0.0])
         self.reset()
 
@@ -120,6 +117,7 @@ class DockingController:
 
     def _forget_places(self) -> None:
         self.pilot.reset()
+        self._cart = TrustedCart(self.metadata["rig"]["cart"], self.guard.surroundings)
         self._seen, self._unmeasured = self.guard.surroundings.start(), 0.0
         self._stamps: list[float] = []
 
@@ -156,17 +154,18 @@ class DockingController:
         odometry_age, mission = abs(odometer.time - self._measured_at), self._mission
 
         is_sensing = max(scan_age, odometry_age) <= self._stale_after and not self._seen.is_blind
-        self._wanted = self._steer(odometer, seconds) if is_sensing and not mission.is_over else np.zeros(2)
+        pending = [odometer.sent_within(delay) for delay in self.guard.delays]
+        is_driving = is_sensing and not mission.is_over
+        self._wanted = self._steer(odometer, seconds, pending) if is_driving else np.zeros(2)
         if self._is_guarded or not is_sensing:
-            pending = odometer.sent_within(self.guard.delay)
             motion = Motion(odometer.pose, odometer.velocity, pending, seconds, scan_age, odometry_age)
-            cart = _NO_CART if self.pilot.cart is None else self.pilot.cart
+            cart = _NO_CART if self._cart.pose is None else self._cart.pose
             self._verdict = self.guard.check(self._verdict, self._wanted, motion, self._seen, cart)
         else:
             allowed = np.clip(np.nan_to_num(self._wanted), self.guard.low, self.guard.high)
             self._verdict = self.guard.at_rest()._replace(twist=allowed, ramp=allowed)
 
-        hindrance = REASONS[int(self._verdict.cause)]  # type: ignore[index]
+        hindrance = REASONS[self._verdict.cause]
         mission.spend(seconds, hindrance)
         if mission.is_over:
             self._verdict = self._verdict._replace(twist=np.zeros(2))
@@ -226,27 +225,32 @@ class DockingController:
         # A detector that has lost the cart often repeats its last pose, which is wrong once the robot moves.
         if detection.tolist() != self._last_detection:
             self.pilot.detection = compose(odometer.pose_at(stamp), detection)
+            self._cart.detect(self.pilot.detection)
         self._last_detection = detection.tolist()
 
-    def _steer(self, odometer: Odometer, seconds: float) -> np.ndarray:
+    def _steer(self, odometer: Odometer, seconds: float, pending: list[np.ndarray]) -> np.ndarray:
         """The twist that the policy or the mission wants."""
         pilot, mission, verdict = self.pilot, self._mission, self._verdict
-        if mission.phase is Phase.UNDOCK and pilot.cart is None and pilot.detection is None:
-            pilot.detection = compose(odometer.pose, -self._dock)
-        if pilot.is_due(odometer.time, self._interval):
+        cart, time = self._cart, odometer.time
+        if mission.phase is Phase.UNDOCK and cart.pose is None:
+            cart.pose = pilot.detection = compose(odometer.pose, -self._dock)
+        if pilot.is_due(time, self._interval):
             pilot.decide(odometer, self._ranges, self._seen.now.poses)
-        pose = None if pilot.cart is None else relative(compose(pilot.cart, self._dock), odometer.pose)
-        is_blocked = verdict.cause != Cause.NONE and abs(odometer.velocity[0]) < CRAWL
-        blocker = REASONS[int(verdict.cause)] if is_blocked else ""  # type: ignore[index]
-        twist = mission.steer(seconds, pose, pilot.claims_docked, blocker, self._look_for_legs)
-        return pilot.twist(odometer, self._interval) if twist is None else twist
-
-    def _look_for_legs(self) -> Evidence:
-        surroundings, cart = self.guard.surroundings, self.pilot.cart
-        points = to_frame(cart, *surroundings.obstacles(self._seen))
-        found = np.min(self._legs.distances(*points), axis=1) < LEG_TOLERANCE
-        free = surroundings.sees_past(self._seen.now, *to_parent(cart, self._legs.x, self._legs.y)) > 0
-        return Evidence(float(found.mean()), float((free & ~found).mean()))
+            if pilot.cart is not None:
+                cart.confirm(pilot.cart, self._seen, time)
+        speed, turn_rate = np.abs(odometer.velocity).tolist()
+        is_still = speed < CRAWL and turn_rate < 2 * CRAWL
+        situation = Situation(
+            pose=None if cart.pose is None else relative(compose(cart.pose, self._dock), odometer.pose),
+            velocity=odometer.velocity,
+            pending=pending[1],
+            twist=pilot.twist(odometer, self._interval),
+            # The policy waits out only the delay that it was trained with.
+            claims_docked=pilot.claims_docked and is_still and abs(pending[-1]).max() < 0.002,
+            unconfirmed=pilot.decided_at - cart.confirmed_at,
+            blocker=REASONS[verdict.cause] if speed < CRAWL else "",
+        )
+        return mission.steer(seconds, situation)
 
     @property
     def view(self) -> View:

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jigwork.runtime.arrays import Array, matters, namespace
+from jigwork.runtime.arrays import Array, fold, matters, namespace
 
 from jigwork.runtime.mount import Mount
-from jigwork.runtime.poses import advance, to_parent
+from jigwork.runtime.poses import advance, to_frame, to_parent
 from jigwork.runtime.shapes import Body, Legs
 from jigwork.runtime.surroundings import NOWHERE, Sightings, Surroundings
 
-MARGIN, FLARE = 0.005, 0.03
-"""The room kept all round the outline, and how much more for each metre along the braking path."""
-STAND_OFF = 0.03
-"""The room kept in the direction of travel."""
-STEP = 0.15
-"""The most that the outline moves between two poses that are checked."""
+MARGIN = 0.015
+"""The room kept all round the outline."""
+STAND_OFF = 0.02
+"""How much more is kept in the direction of travel."""
+SETTLE = 0.3
+"""Seconds for which the way must stay clear before a robot that was stopped moves again."""
 LONGEST_HOLD = 0.1
 """A command is taken to stand this long at least, since the next call may be that far off."""
 SHARES = 0.25, 0.5
@@ -52,7 +52,7 @@ class Motion(NamedTuple):
     """In the odometry's frame."""
     velocity: Array
     pending: Array
-    """The integral of `Verdict.ramp` over the last `Guard.delay` seconds: what may not have arrived yet."""
+    """[delays, 2]: the integral of `Verdict.ramp` back over each of `Guard.delays`, which is yet to arrive."""
     seconds: float
     """Since the last command."""
     scan_age: float = 0.0
@@ -65,6 +65,8 @@ class Verdict(NamedTuple):
     ramp: Array
     """The same, except that after a sudden stop it falls no faster than the rig can brake."""
     cause: Array
+    wait: Array
+    """What is left of `SETTLE`."""
 
 
 class Guard:
@@ -72,7 +74,7 @@ class Guard:
 
     def __init__(self, rig: Mapping[str, Any], delay: float, lag: float, stale_after: float = 0.25) -> None:
         robot = rig["robot"]
-        self.delay, self._lag, self._stale_after = delay, lag, stale_after
+        self.delays, self._lag, self._stale_after = (0.0, delay / 2, delay), lag, stale_after
         self.body = Body(robot)
         self.mounts = [Mount.of(lidar) for lidar in robot["lidars"]]
         self.surroundings = Surroundings(self.mounts, self.body)
@@ -84,12 +86,15 @@ class Guard:
         self.acceleration = np.array(brisk, np.float32)
         self._levers = np.array([1.0, self.body.lever], np.float32)
         # Fractions of the two stretches of a braking path: what is on its way, and what is yet to be sent.
-        self._pending = _fractions(np.max(self._levers * self.high * (delay + lag)))
-        self._braking = _fractions(np.max(self._levers * self._travel(self.high, LONGEST_HOLD)))
+        # A circle has no edges to carry a check from pose to pose, so its poses must overlap closely.
+        step, fastest = self.body.radius / 2 or 0.3, np.maximum(self.high, -self.low)
+        self._pending = _fractions(np.max(self._levers * fastest * (delay + lag)), step)
+        self._braking = _fractions(np.max(self._levers * self._travel(fastest, LONGEST_HOLD)), step)
 
     def at_rest(self) -> Verdict:
         """The verdict before the first."""
-        return Verdict(np.zeros(2, np.float32), np.zeros(2, np.float32), np.array(Cause.NONE, np.int32))
+        still = np.zeros(2, np.float32)
+        return Verdict(still, still, np.int32(Cause.NONE), np.float32(0))
 
     def check(self, last: Verdict, wanted: Array, motion: Motion, seen: Sightings, cart: Array) -> Verdict:
         """What may be sent in place of the twist `wanted`.
@@ -104,37 +109,36 @@ class Guard:
         wanted = xp.minimum(xp.maximum(wanted, slowest), fastest)
         brake = xp.minimum(xp.maximum(slowest, 0.0), fastest)
 
-        pending = motion.pending + self._lag * motion.velocity
-        committed = [advance(motion.pose, pending, share) for share in self._pending]
-        is_unseen = wanted[0] < 0
-        if matters(is_unseen):
-            end = advance(committed[-1], self._travel(wanted, hold), 1.0)
-            is_unseen &= ~self.surroundings.is_known(seen, *to_parent(end, *self.body.rear))
-            wanted = xp.where(is_unseen & np.array([True, False]), brake, wanted)
+        # A stage of the path is a list of poses, one for each delay that the robot may have.
+        pending = [sent + self._lag * motion.velocity for sent in motion.pending]
+        committed = [[advance(motion.pose, travel, share) for travel in pending] for share in self._pending]
 
-        points = self._points(seen, cart)
-
-        def is_clear(poses: list[Array]) -> Array:
-            return self._is_clear(xp.asarray([motion.pose, *poses], np.float32), *points)
-
-        def stop_after(twist: Array, share: float = 1.0) -> Array:
+        def braking(twist: Array, stand_off: float = STAND_OFF) -> list[list[Array]]:
             travel = self._travel(twist, hold)
             length = abs(travel) @ self._levers
-            return advance(committed[-1], travel * (1 + STAND_OFF * length / (length**2 + 1e-8)), share)
+            travel = travel * (1 + stand_off * length / (length**2 + 1e-8))
+            return [[advance(pose, travel, share) for pose in committed[-1]] for share in self._braking]
 
-        is_way_clear = is_clear(committed + [stop_after(wanted, share) for share in self._braking])
-        is_hindered, allowed = ~is_way_clear.all(), wanted
-        is_too_late = is_hindered
+        is_unseen = wanted[0] < 0
+        if matters(is_unseen):
+            rear = to_parent(braking(wanted)[-1][-1], *self.body.rear)
+            is_unseen &= ~self.surroundings.is_known(seen, *rear)
+            wanted = xp.where(is_unseen & np.array([True, False]), brake, wanted)
+
+        sweep = _Sweep(self.body, motion.pose, *self._points(seen, cart), committed)
+        is_hindered, allowed = ~sweep.allows(braking(wanted)), wanted
+        is_too_late = is_stuck = is_hindered
         if matters(is_hindered):
-            choices = [brake + share * (wanted - brake) for share in SHARES]
-            rest = advance(committed[-1], self._travel(brake, hold), 1.0)
-            is_end_clear = is_clear([rest, *map(stop_after, choices)])
             gentler = brake
-            for index, choice in enumerate(choices):
-                gentler = xp.where(is_way_clear[:-1].all() & is_end_clear[index + 1], choice, gentler)
+            for share in SHARES:
+                choice = brake + share * (wanted - brake)
+                gentler = xp.where(sweep.allows(braking(choice)), choice, gentler)
             allowed = xp.where(is_hindered, gentler, wanted)
-            can_brake = is_way_clear[: len(committed)].all() & is_end_clear[0]
-            is_too_late = is_hindered & ~can_brake & (gentler == brake).all()
+            is_too_late = is_hindered & (gentler == brake).all() & ~sweep.allows(braking(brake, 0.0), 0.0)
+            is_stuck = is_hindered & ~gentler.any()
+        # Otherwise each scan whose noise happened to flatter would let the robot creep a little nearer.
+        wait = xp.where(is_stuck, SETTLE, xp.maximum(last.wait - motion.seconds, 0.0))
+        is_hindered, allowed = is_hindered | (wait > 1e-3), xp.where(wait > 1e-3, brake, allowed)
 
         findings = {
             Cause.OBSTACLE: is_hindered,
@@ -149,7 +153,11 @@ class Guard:
         # A sudden stop is seen through, so that the ramp never has to jump back up.
         cause = xp.maximum(cause, last.cause * ((last.cause >= Cause.TOO_LATE.value) & brake.any()))
         is_sudden = cause >= Cause.TOO_LATE.value
-        return Verdict(xp.where(is_sudden, 0.0, allowed), xp.where(is_sudden, brake, allowed), cause)
+        return Verdict(xp.where(is_sudden, 0.0, allowed), xp.where(is_sudden, brake, allowed), cause, wait)
+
+    def stopping_distance(self, speed: float) -> float:
+        """How far the robot runs on from a steady speed, at the longest delay."""
+        return speed * (self.delays[-1] + self._lag + LONGEST_HOLD + abs(speed) / (2 * self.acceleration[0]))
 
     def _travel(self, twist: Array, hold: float) -> Array:
         """The metres and radians covered by holding a twist, and then braking."""
@@ -167,17 +175,38 @@ class Guard:
         real = np.flatnonzero(x < NOWHERE / 2)
         return x[real], y[real]
 
-    def _is_clear(self, path: Array, x: Array, y: Array) -> Array:
-        """For each pose after the first, which is the present one, whether the robot may be there."""
-        xp = namespace(path)
-        clearance = self.body.clearance(path, x, y)
-        moved = path[1:] - path[0]
-        margin = MARGIN + FLARE * xp.hypot(moved[:, :1], moved[:, 1:2])
+
+class _Sweep:
+    """The ground that the outline covers along a path, against a set of points.
+
+    A point is clear of a stretch if one and the same edge has it outside at every pose of both its ends. That
+    holds for all the poses between them too, so no corner slips past it unchecked.
+    """
+
+    def __init__(self, body: Body, pose: Array, x: Array, y: Array, committed: list[list[Array]]) -> None:
+        self._body, self._x, self._y = body, x, y
+        now = body.gaps(*to_frame(pose, x, y))
         # A point that is too near already blocks only what would bring it nearer, so the robot can leave.
-        return ~(clearance[1:] < xp.minimum(margin, clearance[0] - 1e-4)).any(axis=1)
+        self._present = fold("maximum", now) - 1e-4
+        self._last, self._least = self._follow(now, committed)
+
+    def allows(self, stages: list[list[Array]], margin: float = MARGIN) -> Array:
+        """Whether the committed path, and then `stages`, keep `margin` from every point."""
+        xp = namespace(self._x)
+        least = xp.minimum(self._least, self._follow(self._last, stages)[1])
+        return ~(least < xp.minimum(self._present, margin)).any()
+
+    def _follow(self, gaps: Array, stages: list[list[Array]]) -> tuple[Array, Array]:
+        """The gaps [edges, points] at the last stage, and each point's least clearance on the way there."""
+        xp, least = namespace(self._x), NOWHERE
+        for poses in stages:
+            seen = to_frame(xp.asarray(poses, np.float32)[:, None], self._x, self._y)
+            before, gaps = gaps, fold("minimum", self._body.gaps(*seen).swapaxes(0, 1))
+            least = xp.minimum(least, fold("maximum", xp.minimum(before, gaps)))
+        return gaps, least
 
 
-def _fractions(length: float) -> list[float]:
+def _fractions(length: float, step: float) -> list[float]:
     """Even steps along a stretch of path, up to one."""
-    steps = min(max(math.ceil(length / STEP), 1), 64)
-    return [(step + 1) / steps for step in range(steps)]
+    steps = min(max(math.ceil(length / step), 1), 64)
+    return [(index + 1) / steps for index in range(steps)]

@@ -36,11 +36,11 @@ class Pilot:
         self._memory = self.inputs[MEMORY]
         self._profile = np.zeros((len(self._control["profile_times"]), 2))
         self._origin, self._reference = np.zeros(3), np.zeros(3)
-        self._decided = self._due = self._followed = -math.inf
+        self.decided_at = self._due = self._followed = -math.inf
 
     def is_due(self, time: float, interval: float) -> bool:
         """Whether this call, of those `interval` apart, is the nearest to the time of the next decision."""
-        return time >= self._due - interval / 2 and time > self._decided
+        return time >= self._due - interval / 2 and time > self.decided_at
 
     def decide(self, odometer: Odometer, ranges: np.ndarray, scanned_from: np.ndarray) -> None:
         """Ask the policy, which is shown the rig's beams and the pose that each lidar scanned from."""
@@ -65,17 +65,17 @@ class Pilot:
         self.cart = compose(pose, cart) if located and is_sound else None
         self.claims_docked, self.detection = bool(docked), None
         self._origin = self._reference = pose
-        self._decided = self._followed = odometer.time
+        self.decided_at = self._followed = odometer.time
         self._due = self._due + period if odometer.time < self._due + period / 2 else odometer.time + period
 
     def twist(self, odometer: Odometer, interval: float) -> np.ndarray:
         """What the base controller commands for the next `interval` seconds."""
-        times, elapsed = self._control["profile_times"], odometer.time - self._decided
+        times, elapsed = self._control["profile_times"], odometer.time - self.decided_at
         if elapsed > 2 * self._control["period"]:
             return np.zeros(2)
         if elapsed == 0:  # The trajectory starts where the robot is, so there is nothing to correct.
             return mean_twist(self._profile, times, elapsed, interval)
-        since, self._followed = self._followed - self._decided, odometer.time
+        since, self._followed = self._followed - self.decided_at, odometer.time
         planned = mean_twist(self._profile, times, since, elapsed - since)
         self._reference = advance(self._reference, planned, elapsed - since)
         gain = self._control["tracking_gain"]

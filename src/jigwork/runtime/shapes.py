@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from jigwork.runtime.arrays import Array, fold, namespace
-from jigwork.runtime.poses import to_frame
 
 
 SPACING = 0.03
@@ -35,19 +34,16 @@ class Body:
         self.rear: np.ndarray = rear.T.astype(np.float32)
         """[2, points] on the part of the outline that leads in reverse."""
 
-    def outside(self, x: Array, y: Array) -> Array:
-        """How far points in the robot's frame are outside it, negative within.
-
-        Off a polygon's corner it is too short, by up to the corner's sharpness.
-        """
+    def gaps(self, x: Array, y: Array) -> Array:
+        """[edges, ...]: how far points in the robot's frame are beyond each edge. A circle has one."""
         if self.radius:
-            return namespace(x).sqrt(x * x + y * y) - self.radius
+            return namespace(x).sqrt(x * x + y * y)[None] - self.radius
         cos, sin, offset = self._edges.reshape(3, -1, *[1] * x.ndim)
-        return fold("maximum", cos * x + sin * y - offset)
+        return cos * x + sin * y - offset
 
-    def clearance(self, poses: Array, x: Array, y: Array) -> Array:
-        """[poses, points]: `outside`, with the robot at each pose."""
-        return self.outside(*to_frame(poses[:, None], x, y))
+    def outside(self, x: Array, y: Array) -> Array:
+        """How far they are outside it, negative within. Off a polygon's corner it is too short."""
+        return fold("maximum", self.gaps(x, y))
 
 
 def _normal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -80,14 +76,13 @@ class Legs:
         """The least x of any of them."""
         return float((self.x - self._rows[:, 2] - self._rows[:, 4]).min())
 
-    def distances(self, x: Array, y: Array) -> list[Array]:
-        """For each leg, the signed distance to it from each point."""
-        xp, found = namespace(x), []
-        for centre_x, centre_y, half_length, half_width, radius in self._rows.tolist():
-            dx, dy = xp.abs(x - centre_x) - half_length, xp.abs(y - centre_y) - half_width
-            outside = xp.sqrt(xp.maximum(dx, 0) ** 2 + xp.maximum(dy, 0) ** 2 + 1e-12)
-            found.append(outside + xp.minimum(xp.maximum(dx, dy), 0) - radius)
-        return found
+    def distances(self, x: Array, y: Array) -> Array:
+        """[legs, ...]: the signed distance from each leg to each point."""
+        xp = namespace(x)
+        centre_x, centre_y, half_length, half_width, radius = self._rows.T.reshape(5, -1, *[1] * x.ndim)
+        dx, dy = abs(x - centre_x) - half_length, abs(y - centre_y) - half_width
+        outside = xp.sqrt(xp.maximum(dx, 0) ** 2 + xp.maximum(dy, 0) ** 2 + 1e-12)
+        return outside + xp.minimum(xp.maximum(dx, dy), 0) - radius
 
     def outline(self) -> np.ndarray:
         """[2, points] along their edges."""

@@ -162,7 +162,7 @@ class Surroundings:
         """Whether every point is on ground that was seen to be free, or driven over."""
         known = self.sees_past(seen.now, x, y) > 0
         if matters(~known.all()):
-            driven = self._body.clearance(seen.kept.poses[:, 0], x, y) < DRIVEN
+            driven = self._body.outside(*to_frame(seen.kept.poses[:, :1], x, y)) < DRIVEN
             known |= (driven | (self.sees_past(seen.kept, x, y) > 0)).any(axis=0)
         return known.all()
 

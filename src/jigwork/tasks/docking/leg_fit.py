@@ -5,7 +5,6 @@ on the hits near them refine the pose.
 """
 
 import math
-from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jigwork.runtime.arrays import fold
 from jigwork.runtime.poses import compose, relative, to_frame
 from jigwork.runtime.shapes import Legs
 from jigwork.tasks.docking.config import DockingConfig
@@ -78,4 +78,4 @@ class LegFitter:
 def _leg_distance(cart: Cart, x: Array, y: Array) -> Array:
     """The signed distance from points in the cart's frame to the nearest visible leg."""
     legs = Legs([vars(leg) for leg in cart.legs if leg.visible])
-    return reduce(x.__array_namespace__().minimum, legs.distances(x, y))
+    return fold("minimum", legs.distances(x, y))
