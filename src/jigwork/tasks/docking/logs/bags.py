@@ -79,7 +79,8 @@ def _decoder(is_ros1: bool) -> Any:
 
 def _records(topic: str, time: float, kind: str, message: Any) -> Iterator[Record]:
     for part in message.transforms if kind == _TF else [message]:
-        stamp = part.header.stamp.sec + part.header.stamp.nanosec / 1e9
+        # A stamp of zero is one that the publisher left out.
+        stamp = part.header.stamp.sec + part.header.stamp.nanosec / 1e9 or time
         yield Record(topic, _frame(part.header.frame_id), time, stamp, _content(kind, part))
 
 

@@ -77,6 +77,9 @@ class Ranges:
         close = np.where(returns & (ranges < NOISE_REACH), ranges, np.nan)
         change = np.abs(close[2:] - close[:-2])
         is_still = (change < _STILL).sum(axis=1) > 0.8 * (change >= 0).sum(axis=1)
+        # A node that publishes one scan again would pass for a lidar with no noise.
+        is_new = (np.abs(np.diff(close, axis=0)) > 0).any(axis=1)
+        is_still &= is_new[1:] & is_new[:-1]
         for row, bends in zip(
             self._bends, (np.diff(close, 2, axis=0)[is_still], np.diff(close, 2, axis=1)), strict=True
         ):
@@ -137,7 +140,7 @@ class Channel:
 
     @property
     def intervals(self) -> np.ndarray:
-        """Between stamps, which a recorder's bursts do not disturb, unless the sender left them empty."""
+        """Between stamps, which a recorder's bursts do not disturb, unless the sender's clock stands."""
         intervals = np.diff(np.subtract(self._times, self._lags))
         return intervals if np.any(intervals > 1e-4) else np.diff(self._times)
 

@@ -90,6 +90,21 @@ def _inputs(wiring: Wiring) -> Iterator[Row]:
             ),
         ),
     )
+    if cart:
+        frames = [wiring.base, *([wiring.odometry.frame] if wiring.odometry else [])]
+        yield (
+            "cart frame",
+            cart.frame or "none",
+            " or ".join(frames),
+            _first(
+                (
+                    cart.frame not in frames,
+                    "warning",
+                    "The ROS node reads no tf, and turns these poses down. Transform them to the robot's "
+                    "frame.",
+                ),
+            ),
+        )
 
 
 def _geometry(feed: Feed, layout: Layout) -> Iterator[Row]:

@@ -16,6 +16,8 @@ from jigwork.tasks.docking.replay.wiring import Feed, Wiring
 
 BREAK = 10.0
 """Seconds of silence, or of time going back, that end one stretch of a log and begin another."""
+JUMP = 3600.0
+"""A longer silence is a clock that was set, and like a step back it takes no time in the replay."""
 _FAR = 1e3
 
 
@@ -46,7 +48,7 @@ def ticks(log: Log, wiring: Wiring, period: float) -> Iterator[Tick]:
         origin = record.time if origin is None else origin
         time = record.time - origin
         if abs(time - latest) > BREAK:
-            if time < latest:
+            if not 0 < time - latest < JUMP:
                 origin, time = record.time - latest, latest
             count, follows_break = max(count, math.floor(time / period) + 1), True
         latest = max(latest, time)
@@ -107,7 +109,8 @@ def _free(mount: Mount) -> Scan:
 def _scan(sweep: Sweep, stamp: float, feed: Feed) -> Scan:
     if feed.is_redrawn and feed.placement and sweep.is_sound:
         return Scan(redraw(sweep, feed.placement, feed.mount), feed.mount.first, feed.mount.spacing, stamp)
-    return Scan(sweep.ranges, sweep.angle_min, sweep.angle_increment, stamp, sweep.range_max)
+    ranges = np.where(sweep.ranges < sweep.range_min, np.float32("nan"), sweep.ranges)
+    return Scan(ranges, sweep.angle_min, sweep.angle_increment, stamp, sweep.range_max)
 
 
 def redraw(sweep: Sweep, placement: Placement, mount: Mount) -> np.ndarray:

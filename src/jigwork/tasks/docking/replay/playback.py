@@ -133,7 +133,6 @@ class Playback:
             self._detection = compose(
                 compose(self._pose, self._before(tick, tick.cart_stamp)), np.array(cart)
             )
-        inputs = controller.pilot.inputs
         command = controller.step(
             tick.time,
             tick.scans,
@@ -143,7 +142,7 @@ class Playback:
             velocity_stamp=tick.velocity_stamp,
         )
         command = command._replace(reason=command.reason.partition("; gave up")[0])
-        view, state, was_asked = controller.view, command[2:], controller.pilot.inputs is not inputs
+        view, state, was_asked = controller.view, command[2:], controller.pilot.decided_at == tick.time
         detection = None if self._detection is None else relative(self._pose, self._detection)
         is_first = state not in self.states and len(self._firsts) < FIRSTS
         # A step at which the policy was asked shows more, and is worth a short wait.

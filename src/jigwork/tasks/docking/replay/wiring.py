@@ -131,19 +131,21 @@ class Wiring:
     def _pair(self, mounts: Sequence[Mount]) -> list[Channel | None]:
         """Each of the rig's lidars gets the topic most like it, the likeliest pair first."""
         lidars, pairs = list(self.survey.of(Sweep).values()), []
-        for rank, lidar in enumerate(lidars):
+        for lidar in lidars:
             known = self._placement(lidar)
             facing = math.pi if _REARWARD.search(f"{lidar.topic}/{lidar.frame}") else 0.0
             for index, mount in enumerate(mounts):
                 shift, turn = _offset(known or Placement(mount.x, mount.y, facing), mount)
                 # Where a CARMEN log has one laser in both forms, only ROBOTLASER gives its angles.
                 doubt = (known is None, round(shift + turn, 1), lidar.topic in ("FLASER", "RLASER"))
-                pairs.append((doubt, len(lidar.name), rank, index, turn))
+                is_plausible = known is None or turn <= math.pi / 2
+                pairs.append((doubt, len(lidar.name), lidar.name, index, lidar, is_plausible))
         chosen: list[Channel | None] = [None] * len(mounts)
-        for _, _, rank, index, turn in sorted(pairs):
-            # A spare topic that faces the wrong way is more likely a filtered copy than another lidar.
-            if not chosen[index] and lidars[rank] not in chosen and (turn <= math.pi / 2 or not any(chosen)):
-                chosen[index] = lidars[rank]
+        for *_, index, lidar, is_plausible in sorted(pairs):
+            # A spare topic that shares a frame or faces the wrong way is a filtered copy, not another lidar.
+            is_another = is_plausible and all(lidar.frame != other.frame for other in chosen if other)
+            if not chosen[index] and (is_another or not any(chosen)):
+                chosen[index] = lidar
         if len(lidars) > 1:
             pairing = ", ".join(f"{c.name} is lidar {n}" for n, c in enumerate(chosen, 1) if c)
             self.assumptions.append(
