@@ -6,36 +6,68 @@ from typing import Any
 
 import numpy as np
 
-from jigwork.runtime.poses import to_frame, to_parent
+from jigwork.runtime.guard import Guard
+from jigwork.runtime.poses import compose, relative, to_frame, to_parent
 from jigwork.runtime.shapes import Legs
-from jigwork.runtime.surroundings import NOWHERE, Sightings, Surroundings
+from jigwork.runtime.surroundings import NOWHERE, Sightings
 
 TOLERANCE = 0.05
 """A leg is found if a lidar has seen something this near its surface."""
-MOVED = 0.4
-"""A detection this far from the confirmed pose means that the cart has been moved."""
+DETECTION_WEIGHT = 0.2
+"""Of each detection in their running mean."""
+SLACK = np.array([0.07, 0.07, math.radians(4)])
+"""How much further from the detections than the bias in training a belief may be."""
+
+DISPUTED = "the policy and the detector disagree on where the cart is"
+ABSENT = "the cart's legs are absent or hidden"
+OCCUPIED = "an obstacle stands in the cart or its mouth"
 
 
 class TrustedCart:
-    """The last pose at which the lidars found the legs; until then, the detector's. In the odometry's frame."""
+    """The policy's last belief that passed the checks; until then, the detector's. In the odometry's frame."""
 
-    def __init__(self, cart: Mapping[str, Any], surroundings: Surroundings) -> None:
-        self._legs, self._surroundings = Legs([leg for leg in cart["legs"] if leg["visible"]]), surroundings
+    def __init__(self, metadata: Mapping[str, Any], guard: Guard) -> None:
+        cart, detector = metadata["rig"]["cart"], metadata["detector"]
+        self._legs, self._guard = Legs([leg for leg in cart["legs"] if leg["visible"]]), guard
+        self._dock_x, self._dock_y = cart["dock_position"]
+        self._entry = Legs(cart["legs"]).mouth - guard.body.front
+        self._bound = SLACK + np.array(
+            [detector["bias"], detector["bias"], math.radians(detector["bias_deg"])]
+        )
+        self._detected: np.ndarray | None = None
         self.pose: np.ndarray | None = None
-        self.confirmed_at = -math.inf
+        self.confirmed_at, self.doubt = -math.inf, ABSENT
 
     def detect(self, pose: np.ndarray) -> None:
-        if self.pose is None or self.confirmed_at == -math.inf or math.dist(pose[:2], self.pose[:2]) > MOVED:
-            self.pose, self.confirmed_at = pose, -math.inf
+        mean = pose if self._detected is None else self._detected
+        self._detected = compose(mean, DETECTION_WEIGHT * relative(mean, pose))
+        if self.confirmed_at == -math.inf or not self._agrees(self.pose, 2):  # Or the cart has been moved.
+            self.pose, self.confirmed_at = self._detected, -math.inf
+
+    def _agrees(self, pose: np.ndarray | None, bounds: float = 1) -> bool:
+        return self._detected is None or (abs(relative(self._detected, pose)) < bounds * self._bound).all()
 
     def confirm(self, belief: np.ndarray, seen: Sightings, time: float) -> None:
-        """Trust `belief` if half of the legs are found there, and the lidars see through none of the rest."""
-        x, y = self._surroundings.obstacles(seen)
+        """Trust `belief`, or say in `doubt` why not."""
+        doubt = self._examine(belief, seen) or ("" if self._agrees(belief) else DISPUTED)
+        if doubt:
+            self.doubt = doubt
+        else:
+            self.pose, self.confirmed_at = belief, time
+
+    def _examine(self, belief: np.ndarray, seen: Sightings) -> str:
+        surroundings = self._guard.surroundings
+        x, y = surroundings.obstacles(seen)
         real = np.flatnonzero(x < NOWHERE / 2)
-        distances = self._legs.distances(*to_frame(belief, x[real], y[real]))
-        lacking = distances.min(axis=1, initial=np.inf) > TOLERANCE
-        if lacking.any():
-            places = to_parent(belief, self._legs.x[lacking], self._legs.y[lacking])
-            if lacking.mean() > 0.5 or (self._surroundings.sees_past(seen.now, *places) > 0).any():
-                return
-        self.pose, self.confirmed_at = belief, time
+        x, y = to_frame(belief, x[real], y[real])
+        # Each point as the robot passes it, driving straight in from the mouth.
+        ahead = x - np.minimum(np.maximum(x, self._entry), self._dock_x)
+        if (self._guard.body.outside(ahead, y - self._dock_y)[x > self._entry] < -0.01).any():
+            return OCCUPIED
+        lacking = self._legs.distances(x, y).min(axis=1, initial=np.inf) > TOLERANCE
+        if not lacking.any():
+            return ""
+        places = to_parent(belief, self._legs.x[lacking], self._legs.y[lacking])
+        return (
+            ABSENT if lacking.mean() >= 0.5 or (surroundings.sees_past(seen.now, *places) > 0).any() else ""
+        )

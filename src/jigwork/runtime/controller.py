@@ -91,6 +91,7 @@ class DockingController:
                 raise ValueError(f"{name} must be from 0 to {most}, not {value}")
         self.guard = Guard(self.metadata["rig"], max_delay, control["motor_lag"], stale_after)
         self._retries, self._stale_after, self._is_guarded = retries, stale_after, guard
+        self._max_delay, self._lag = max_delay, control["motor_lag"]
         self._dock = np.array([*cart["dock_position"], 0.0])
         self.reset()
 
@@ -102,6 +103,8 @@ class DockingController:
         self._ranges = np.full(sum(mount.beams for mount in self.guard.mounts), np.nan, np.float32)
         self._measured_at, self._interval = -math.inf, LONGEST_HOLD
         self._last_detection: object = None
+        self._is_delay_known = False
+        self.guard.allow_for(self._max_delay)
         self._forget_places()
 
     def undock(self) -> None:
@@ -117,7 +120,7 @@ class DockingController:
 
     def _forget_places(self) -> None:
         self.pilot.reset()
-        self._cart = TrustedCart(self.metadata["rig"]["cart"], self.guard.surroundings)
+        self._cart = TrustedCart(self.metadata, self.guard)
         self._seen, self._unmeasured = self.guard.surroundings.start(), 0.0
         self._stamps: list[float] = []
 
@@ -195,6 +198,9 @@ class DockingController:
         else:
             self._unmeasured = 0.0
         odometer.update(max(time, odometer.time), velocity, self._verdict.ramp)
+        if not self._is_delay_known and (response := odometer.response_time()) is not None:
+            self._is_delay_known = True
+            self.guard.allow_for(max(self._max_delay, response - self._lag))
         if is_first or is_gap:
             self._verdict = self.guard.at_rest()._replace(
                 ramp=np.clip(velocity, self.guard.low, self.guard.high)
@@ -248,6 +254,7 @@ class DockingController:
             # The policy waits out only the delay that it was trained with.
             claims_docked=pilot.claims_docked and is_still and abs(pending[-1]).max() < 0.002,
             unconfirmed=pilot.decided_at - cart.confirmed_at,
+            doubt=cart.doubt,
             blocker=REASONS[verdict.cause] if speed < CRAWL else "",
         )
         return mission.steer(seconds, situation)

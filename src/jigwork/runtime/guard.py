@@ -74,7 +74,7 @@ class Guard:
 
     def __init__(self, rig: Mapping[str, Any], delay: float, lag: float, stale_after: float = 0.25) -> None:
         robot = rig["robot"]
-        self.delays, self._lag, self._stale_after = (0.0, delay / 2, delay), lag, stale_after
+        self._lag, self._stale_after = lag, stale_after
         self.body = Body(robot)
         self.mounts = [Mount.of(lidar) for lidar in robot["lidars"]]
         self.surroundings = Surroundings(self.mounts, self.body)
@@ -85,6 +85,11 @@ class Guard:
         brisk = robot["max_acceleration"], math.radians(robot["max_turn_acceleration_deg"])
         self.acceleration = np.array(brisk, np.float32)
         self._levers = np.array([1.0, self.body.lever], np.float32)
+        self.allow_for(delay)
+
+    def allow_for(self, delay: float) -> None:
+        """Set the longest delay."""
+        self.delays, lag = (0.0, delay / 2, delay), self._lag
         # Fractions of the two stretches of a braking path: what is on its way, and what is yet to be sent.
         # A circle has no edges to carry a check from pose to pose, so its poses must overlap closely.
         step, fastest = self.body.radius / 2 or 0.3, np.maximum(self.high, -self.low)

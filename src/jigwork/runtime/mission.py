@@ -48,6 +48,8 @@ class Situation(NamedTuple):
     claims_docked: bool
     unconfirmed: float
     """Seconds since the lidars last found the legs where the policy has them."""
+    doubt: str
+    """Why they last did not."""
     blocker: str
     """Why the guard holds the robot still, if it does."""
 
@@ -99,7 +101,7 @@ class Mission:
             return self._back_out(seconds, now.pose, now.blocker)
         (x, y, yaw), speed = now.pose.tolist(), now.velocity[0]
         if now.unconfirmed > DOUBT and x + self._guard.stopping_distance(speed) > self._gate:
-            self.reason, self._waited = "the cart's legs are absent or hidden", self._waited + seconds
+            self.reason, self._waited = now.doubt, self._waited + seconds
             if self._waited > PATIENCE:
                 self._miss(x, self.reason)
             return np.zeros(2)

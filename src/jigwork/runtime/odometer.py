@@ -1,5 +1,6 @@
 """Where the robot has been in the last few seconds, by its measured velocity, and what it was told."""
 
+import math
 from bisect import bisect_left
 
 import numpy as np
@@ -8,13 +9,15 @@ from jigwork.runtime.poses import advance
 
 KEPT = 5.0
 """Seconds of history."""
+RUN = 0.2
+_LAGS = [step / 50 for step in range(50)]
 
 
 class Odometer:
     """The odometry's frame starts where the robot is at `time`."""
 
     def __init__(self, time: float, velocity: np.ndarray) -> None:
-        self.velocity = velocity
+        self.velocity, self._driven = velocity, 0.0
         # A robot that is handed over on the move has commands on their way already.
         before = np.concatenate([advance(np.zeros(3), velocity, -1.0), -velocity])
         self._times, self._rows = [time - 1.0, time], [before, np.zeros(5)]
@@ -32,6 +35,7 @@ class Odometer:
         seconds, row = time - self.time, self._rows[-1]
         if seconds > 0:
             pose = advance(row[:3], (self.velocity + velocity) / 2, seconds)
+            self._driven += (self.velocity[0] + velocity[0]) / 2 * seconds
             self._times.append(time)
             self._rows.append(np.concatenate([pose, row[3:] + sent * seconds]))
         self.velocity = velocity
@@ -45,6 +49,16 @@ class Odometer:
     def sent_within(self, seconds: float) -> np.ndarray:
         """The integral of the commands over the last `seconds`."""
         return (self._rows[-1] - self._row_at(self.time - seconds))[3:]
+
+    def response_time(self) -> float | None:
+        """How long the wheels take to follow a command, up to a second, once the robot has run `RUN` metres.
+
+        The distance that was commanded and is not yet driven is what was commanded within that time.
+        """
+        if abs(self._driven) < RUN:
+            return None
+        owed = (self._rows[-1][3] - self._driven) * math.copysign(1, self._driven)
+        return next((lag for lag in _LAGS if abs(self.sent_within(lag)[0]) >= owed), 1.0)
 
     def _row_at(self, time: float) -> np.ndarray:
         after = bisect_left(self._times, time)
