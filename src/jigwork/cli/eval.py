@@ -45,6 +45,8 @@ def main(argv: list[str]) -> None:
             controller=jigwork.OnnxPolicy(options.onnx, run) if options.onnx else None,
         )
     messages.print(f"Judged {evaluation.subject}")
+    for remark in evaluation.remarks.values():
+        messages.print(remark.sentence)
     if options.json:
         print(json.dumps(evaluation.summary()), flush=True)
     else:

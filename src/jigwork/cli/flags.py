@@ -3,12 +3,14 @@
 import argparse
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 from jigwork.cli.main import COMMANDS
+from jigwork.core.settings import File
 
 _FILES = ConstructorRegistry()
 
@@ -25,6 +27,19 @@ def _by_file(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
         instance_from_str=lambda words: kind.load(words[0]),
         is_instance=lambda value: isinstance(value, kind),  # type: ignore[arg-type]
         str_from_instance=lambda _: ["unchanged"],
+    )
+
+
+@_FILES.primitive_rule
+def _file_or_none(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
+    if info.type not in (File | None, Path | None):
+        return None
+    return PrimitiveConstructorSpec(
+        nargs=1,
+        metavar="FILE|none",
+        instance_from_str=lambda words: None if words[0].lower() == "none" else Path(words[0]),
+        is_instance=lambda value: isinstance(value, Path | None),
+        str_from_instance=lambda value: [str(value or "none")],
     )
 
 

@@ -121,12 +121,12 @@ class RunConfig:
             seed=from_table(Seed, table.get("seed", 0), path, "seed"),
         )
 
-    def to_table(self) -> dict[str, Any]:
+    def to_table(self, folder: Path | None = None) -> dict[str, Any]:
         return {
             "task": self.task,
             "learner": self.learner,
             "seed": self.seed,
             "training": to_table(self.training),
             self.learner: to_table(self.learner_config),
-            self.task: to_table(self.task_config),
+            self.task: to_table(self.task_config, folder),
         }

@@ -132,6 +132,13 @@ class Section(NamedTuple):
     markup: str
 
 
+class Remark(NamedTuple):
+    """A figure about the cases themselves, whoever is judged on them."""
+
+    value: float
+    sentence: str
+
+
 class Task(Protocol):
     """A problem, built from its frozen config."""
 
@@ -164,6 +171,12 @@ class Task(Protocol):
 
     def check_policy(self, trained: Any) -> None:
         """Raise `InputError` unless a policy trained with the config `trained` can run here."""
+
+    def remarks(self, training: bool = False) -> dict[str, Remark]:
+        """What `train` and `eval` should say about the cases of `env(training)`, by name."""
+
+    def keep_inputs(self, folder: Path) -> Any:
+        """Copy the files that the config names into `folder`, and return a config that names the copies."""
 
     def sections(self, trials: Mapping[str, Trial]) -> list[Section]: ...
 

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from jigwork.core import registry
 from jigwork.core.config import RunConfig
+from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError
 from jigwork.core.files import PARTIAL, write_file
 from jigwork.core.settings import read_toml
@@ -54,8 +55,11 @@ class Run:
         return Run(folder, RunConfig.read(path), is_builtin)
 
     @staticmethod
-    def create(config: RunConfig, folder: Path | None) -> "Run":
-        """Start a run in a new or empty folder; by default the next free `runs/TASK-N`."""
+    def create(config: RunConfig, folder: Path | None, task: Task | None = None) -> "Run":
+        """Start a run in a new or empty folder; by default the next free `runs/TASK-N`.
+
+        It keeps its own copy of the files that its task reads; `task` saves reading them again.
+        """
         try:
             if folder is None:
                 folder = _claim_folder(config.task)
@@ -64,6 +68,8 @@ class Run:
             run._require_empty()
             with run.writing():
                 run._require_empty()
+                kept = (task or run.task()).keep_inputs(run.inputs)
+                run = Run(folder, replace(config, task_config=kept))
                 run.save_config()
         except OSError as error:
             raise InputError(
@@ -72,7 +78,7 @@ class Run:
         return run
 
     def save_config(self) -> None:
-        table = {"format": FORMAT, **self.config.to_table(), "versions": _versions()}
+        table = {"format": FORMAT, **self.config.to_table(self.folder), "versions": _versions()}
         write_file(self.folder / "config.toml", tomli_w.dumps(table).encode())
 
     def _require_empty(self) -> None:
@@ -120,11 +126,15 @@ class Run:
     def output(self, path: str | Path) -> Path:
         """`path`, if it is fit for an export or a report of this run."""
         own = self.folder / "config.toml", self.metrics, self.checkpoint("best"), self.checkpoint("last")
-        if Path(path).resolve() in {file.resolve() for file in own}:
+        if Path(path).resolve() in {file.resolve() for file in (*own, *self.inputs.glob("*"))}:
             raise InputError(f"{path} is part of the run itself; give another path")
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"{path} is a folder or a device; give the name of a file")
         return Path(path)
+
+    @property
+    def inputs(self) -> Path:
+        return self.folder / "inputs"
 
     @property
     def metrics(self) -> Path:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import tomllib
 import typing
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, dataclass_transform
 
 import pydantic
-from pydantic import Field
+from pydantic import AfterValidator, Field, PlainSerializer, SerializationInfo, ValidationInfo
 
 from jigwork.core.errors import InputError, suggest
 
@@ -22,6 +23,19 @@ Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=0)]
 NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, gt=0)]
+
+
+def _locate(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or "", os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's can raise)
+
+
+def _spell(path: Path, info: SerializationInfo) -> str:
+    folder = info.context and info.context.absolute()
+    return (path.relative_to(folder) if folder and path.is_relative_to(folder) else path).as_posix()
+
+
+File = Annotated[Path, AfterValidator(_locate), PlainSerializer(_spell)]
+"""A setting that names a file. In a settings file, it is relative to that file."""
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -49,16 +63,22 @@ def require_type(value: object, kind: type, name: str) -> None:
         raise InputError(f"{name}: must be a {kind.__module__}.{kind.__name__}, not a {type(value).__name__}")
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """The table in a TOML file."""
+def read_small_file(path: Path) -> bytes:
+    """The content of a settings file."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the 1 MiB that a settings file may be")
-        return tomllib.loads(content.decode("utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the 1 MiB that a settings file may be")
+    return content
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The table in a TOML file."""
+    try:
+        return tomllib.loads(read_small_file(path).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -67,22 +87,27 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: nested too deeply to be settings") from None
 
 
-def to_table(value: Any) -> dict[str, Any]:
-    """Settings as plain data for TOML or JSON. TOML has no null, so unset fields are left out."""
-    return pydantic.TypeAdapter(type(value)).dump_python(value, mode="json", exclude_none=True)
+def to_table(value: Any, folder: Path | None = None) -> dict[str, Any]:
+    """Settings as plain data for TOML or JSON. TOML has no null, so unset fields are left out.
+
+    Files within `folder` are named relative to it, so that it can be moved.
+    """
+    return pydantic.TypeAdapter(type(value)).dump_python(
+        value, mode="json", exclude_none=True, context=folder
+    )
 
 
-def from_table(cls: type[T], table: Any, source: object, prefix: str = "") -> T:
+def from_table(cls: type[T], table: Any, source: object, prefix: str = "", folder: Path | None = None) -> T:
     """Settings from plain data. `source` and `prefix` say where it came from, for the error."""
     try:
-        return pydantic.TypeAdapter(cls).validate_python(table)
+        return pydantic.TypeAdapter(cls).validate_python(table, context=folder)
     except pydantic.ValidationError as error:
         raise InputError(f"{source}: {_describe(error, cls, prefix)}") from None
 
 
 def overlay(base: T, table: Any, path: Path, prefix: str = "") -> T:
     """`base` with the keys of a user's `table`, read from `path`, laid over it at any depth."""
-    return from_table(type(base), _merged(base, table, path.parent), path, prefix)
+    return from_table(type(base), _merged(base, table, path.parent), path, prefix, path.parent)
 
 
 def _merged(base: Any, table: Any, folder: Path) -> Any:
@@ -113,6 +138,8 @@ def _describe(error: pydantic.ValidationError, cls: Any, prefix: str = "") -> st
             message = "is missing; add it"
         elif problem["type"] == "value_error":
             message = str(problem["ctx"]["error"])
+        elif problem["type"] == "path_type":
+            message = f"should be a file's name in quotes, not {problem['input']!r:.60}"
         elif problem["type"] == "dataclass_type":
             wanted = problem["ctx"]["class_name"]
             message = f"should be a table (in Python, a {wanted}), not {problem['input']!r:.60}"

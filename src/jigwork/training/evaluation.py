@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from jigwork.core.config import Seed
-from jigwork.core.contracts import Contender, Controller, Metric, Task, Trial
+from jigwork.core.contracts import Contender, Controller, Metric, Remark, Task, Trial
 from jigwork.core.files import write_file
 from jigwork.core.runs import Checkpoint, Run
 from jigwork.core.settings import from_table, to_table
@@ -35,6 +35,8 @@ class Evaluation:
     seed: int
     trials: dict[str, Trial]
     estimates: dict[str, dict[str, Estimate]]
+    remarks: dict[str, Remark]
+    """What the task says of its cases, such as the share of draws that a map `rejected`."""
 
     @property
     def metrics(self) -> list[Metric]:
@@ -62,9 +64,11 @@ class Evaluation:
         from jigwork.report.page import render_page
 
         path = self.run.output(path or self.run.reports / f"{self.run.config.task}-{self.task.label}.html")
+        episodes = f"{self.episodes:,} episodes it never trained on, seed {self.seed}"
+        sentences = self.subject, episodes, *(remark.sentence for remark in self.remarks.values())
         page = render_page(
             title=f"{self.run.config.task}, {self.task.label}",
-            subtitle=f"{self.subject}. {self.episodes:,} episodes it never trained on, seed {self.seed}.",
+            subtitle=". ".join(sentences) + ".",
             metrics=self.metrics,
             estimates=self.estimates,
             sections=self.task.sections(self.trials),
@@ -93,6 +97,7 @@ def evaluate(
     run = Run.open(run)
     task: Task = run.task(task_config)
     task.check_policy(run.config.task_config)
+    remarks = task.remarks()
     contenders = {
         "policy": Contender(task.judging_env(), controller or load_policy(run, checkpoint))
     } | task.baselines()
@@ -111,9 +116,9 @@ def evaluate(
     }
     subject = f"{run.name}, through {type(controller).__name__}" if controller else _describe(run, checkpoint)
     trained, judged = (to_table(config or run.config.task_config) for config in (None, task_config))
-    if changed := [name for name in judged if judged[name] != trained.get(name)]:
+    if changed := [name for name in judged | trained if judged.get(name) != trained.get(name)]:
         subject += f", with a change of {', '.join(changed)}"
-    return Evaluation(run, task, subject, episodes, seed, trials, estimates)
+    return Evaluation(run, task, subject, episodes, seed, trials, estimates, remarks)
 
 
 def _describe(run: Run, checkpoint: Checkpoint | None) -> str:

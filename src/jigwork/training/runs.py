@@ -1,6 +1,7 @@
 """`train` and `resume`."""
 
 import math
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -45,7 +46,8 @@ def train(
     )
     # Built before the folder is, so that bad settings leave nothing behind.
     program = Program(resolved, registry.load("task", task)(resolved.task_config))
-    run = Run.create(resolved, Path(out) if out else None)
+    run = Run.create(resolved, Path(out) if out else None, program.task)
+    _remark(program, quiet)
     with run.writing():
         learn(run, program, deadline, watcher, quiet)
     return run
@@ -69,8 +71,15 @@ def resume(
         program = Program(resumed.config, resumed.task())
         if steps is not None:
             resumed.save_config()
+        _remark(program, quiet)
         learn(resumed, program, deadline, watcher, quiet)
     return resumed
+
+
+def _remark(program: Program, quiet: bool) -> None:
+    if not quiet:
+        for remark in program.task.remarks(training=True).values():
+            print(remark.sentence, file=sys.stderr)
 
 
 def _with_steps(config: RunConfig, steps: int | None) -> RunConfig:

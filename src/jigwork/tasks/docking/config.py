@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from jigwork.core.registry import function_name
-from jigwork.core.settings import Fraction, NonNegative, Positive, Real, settings
+from jigwork.core.settings import File, Fraction, NonNegative, Positive, Real, settings
 from jigwork.tasks.docking.rig import RIGS, Rig
 
 TICK = 0.05
@@ -83,7 +83,7 @@ HARD = Scenario(
 
 @settings
 class Clutter:
-    """Walls and blocks. Blocks stand clear of the way to the cart."""
+    """Walls and blocks. Blocks stand clear of the way to the cart. A map takes the place of both."""
 
     blocks: Annotated[int, Field(strict=True, ge=0, le=32)] = 4
     """How many blocks."""
@@ -91,6 +91,8 @@ class Clutter:
     """The sides of a block."""
     wall_overhang: Span = (0.0, 0.4)
     """How far the side walls reach past the cart's mouth."""
+    lane: NonNegative = 0.5
+    """The room that blocks, or a map's walls, leave beyond the robot's turning circle on its way in."""
 
 
 @settings
@@ -233,6 +235,10 @@ class DockingConfig:
     """The robot and the cart."""
     scenario: Literal["mixed", "standard", "hard"] = "mixed"
     """Which episodes to draw; mixed is four hard to one standard."""
+    map: File | None = None
+    """A ROS occupancy map's YAML file, in place of the drawn walls and blocks."""
+    cart_poses: Annotated[tuple[tuple[Real, Real, Real], ...], Field(max_length=4096)] = ()
+    """x, y and the direction of entry (radians) of carts on the map. With none, they line its walls."""
     practice: Fraction = 0.2
     """The share of training episodes that start lined up in the cart's mouth or under it. No other does."""
     guard: bool = True
@@ -250,6 +256,10 @@ class DockingConfig:
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.cart_poses and self.map is None:
+            raise ValueError(
+                "cart_poses are places on a map; give --map, or clear them by --cart-poses alone"
+            )
         room = self.rig.cart.dock_position[0] - self.rig.cart.bounds.rear + self.rig.robot.reach
         for name, scenario in (("standard", self.standard), ("hard", self.hard)):
             if scenario.delay[1] > 2:

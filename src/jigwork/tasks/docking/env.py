@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,10 @@ from jigwork.tasks.docking.config import TICK, DockingConfig
 from jigwork.tasks.docking.drive import Drive, at_rest, drive_tick, fastest_pending, ground_twist
 from jigwork.tasks.docking.geometry import body_outline, obstacle_outline, overlaps, swept_clearance
 from jigwork.tasks.docking.parts import Move, Scene, Verdict
-from jigwork.tasks.docking.sensors import Observation, detect_cart, scan, shapes
+from jigwork.tasks.docking.sensors import Beams, Observation, detect_cart, scan, shapes
+
+if TYPE_CHECKING:
+    from jigwork.tasks.docking.maps.factory import Factory
 
 
 class State(NamedTuple):
@@ -34,6 +37,8 @@ class State(NamedTuple):
     """Random words for this step: the next key, the scan's seed, the detector's and odometry's noise."""
     watch: Tree = ()
     """The guard's memory, where there is a guard."""
+    site: Tree = ()
+    """On a map, the pose of the scene's frame on the floor."""
 
 
 class Truth(NamedTuple):
@@ -54,6 +59,15 @@ def closeness(pose: Float[Array, "3"]) -> Float[Array, "6"]:
     )
 
 
+def open_factory(config: DockingConfig, training: bool = False) -> "Factory | None":
+    """The config's map, if it has one. Only then are SciPy and Pillow loaded."""
+    if config.map is None:
+        return None
+    from jigwork.tasks.docking.maps.factory import Factory
+
+    return Factory(config, config.map, training)
+
+
 class DockingEnv:
     """See `core.contracts.CompiledEnv`."""
 
@@ -65,11 +79,20 @@ class DockingEnv:
             for part in ("birth", "death", "reward")
         )
         self._body = body_outline(config.rig.robot.corners, config.rig.robot.rounding)
+        self.factory = open_factory(self.config, training)
+
+    def _scene(self, key: Array, config: DockingConfig) -> Scene:
+        scene = self._birth(key, config)
+        require_type(scene, Scene, "what parts.birth returns")
+        return scene
 
     def reset(self, key: Array) -> State:
         scene_key, noise_key = jax.random.split(key)
-        scene = self._birth(scene_key, self.config)
-        require_type(scene, Scene, "what parts.birth returns")
+        site: Tree = ()
+        if self.factory:
+            scene, site = self.factory.draw(self._scene, scene_key)
+        else:
+            scene = self._scene(scene_key, self.config)
         blocked = overlaps(self._body, scene.robot, *shapes(scene, list(self.config.rig.cart.legs)))
         return State(
             scene=scene,
@@ -80,6 +103,7 @@ class DockingEnv:
             clearance=jnp.where(blocked, jnp.float32(0), jnp.float32(1)),
             steps=jnp.int32(0),
             entropy=self._entropy(noise_key),
+            site=site,
         )
 
     def _entropy(self, key: Array) -> Array:
@@ -87,7 +111,10 @@ class DockingEnv:
 
     def observe(self, state: State) -> Observation:
         cart_pose, cart_seen = detect_cart(state.scene, state.pose, _signed(state.entropy[3:6]), self.config)
-        ranges = scan(state.scene, state.pose, state.entropy[2], self.config)
+        walls = None
+        if self.factory:
+            walls = self.factory.solids.ranges(compose(state.site, state.pose), Beams.of(self.config.rig))
+        ranges = scan(state.scene, state.pose, state.entropy[2], self.config, walls)
         return Observation(ranges, cart_pose, cart_seen, state.velocity, state.odometry)
 
     def truth(self, state: State) -> Truth:
@@ -147,16 +174,25 @@ class DockingEnv:
         (drive, (pose, odometry, _)), path = jax.lax.scan(
             tick, start, (TICK * jnp.arange(control.ticks), noise)
         )
-        obstacles = obstacle_outline(*shapes(state.scene, list(config.rig.cart.legs)))
         return state._replace(
             pose=pose,
             drive=drive,
             velocity=drive.wheels + noise[-1],
             odometry=odometry,
-            clearance=swept_clearance(self._body, jnp.concatenate([state.pose[None], path]), obstacles),
+            clearance=self._clearance(state, jnp.concatenate([state.pose[None], path])),
             steps=state.steps + 1,
             entropy=self._entropy(hashed_key(state.entropy[:2])),
         )
+
+    def _clearance(self, state: State, path: Float[Array, "poses 3"]) -> Float[Array, ""]:
+        config, robot = self.config, self.config.rig.robot
+        obstacles = obstacle_outline(*shapes(state.scene, list(config.rig.cart.legs)))
+        clearance = swept_clearance(self._body, path, obstacles)
+        if not self.factory:
+            return clearance
+        reach = robot.reach + max(robot.max_speed, robot.max_reverse_speed) * config.control.period
+        walls = self.factory.solids.clearance(self._body, compose(state.site, path), reach)
+        return jnp.minimum(clearance, walls)
 
     def _judge(self, before: State, after: State, move: Move, claimed: Array) -> Verdict:
         goal = self.config.goal

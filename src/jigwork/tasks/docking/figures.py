@@ -1,6 +1,7 @@
 """Docking's part of a report: where the robots ended, nine of them at work, and the worst episodes."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,10 +10,13 @@ from matplotlib.patches import Circle
 from jigwork.core.contracts import Section, Trial
 from jigwork.report.animation import Panel, Shape, animate
 from jigwork.report.plots import COLOURS, to_svg
-from jigwork.runtime.poses import compose, relative, to_parent
+from jigwork.runtime.poses import compose, relative, to_frame, to_parent
 from jigwork.tasks.docking.config import DockingConfig
 from jigwork.tasks.docking.env import State
 from jigwork.tasks.docking.parts import Verdict
+
+if TYPE_CHECKING:
+    from jigwork.tasks.docking.maps.floor import Floor
 
 SHOWN, WORST = 9, 6
 _SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
@@ -20,8 +24,8 @@ _ROUND = np.array([[np.cos(angle), np.sin(angle)] for angle in np.linspace(0, 2 
 _ARROW = np.array([[0.6, 0], [0, 0.3], [0, -0.3]])
 
 
-def sections(config: DockingConfig, trials: Mapping[str, Trial]) -> list[Section]:
-    """See `core.contracts.Task.sections`."""
+def sections(config: DockingConfig, trials: Mapping[str, Trial], floor: "Floor | None") -> list[Section]:
+    """See `core.contracts.Task.sections`. `floor` is the config's map."""
     episodes = trials["policy"].episodes
     first = np.arange(min(SHOWN, len(episodes["success"])))
     numbers = np.concatenate([first, worst_first(episodes)[:WORST]])
@@ -32,6 +36,11 @@ def sections(config: DockingConfig, trials: Mapping[str, Trial]) -> list[Section
     places, reach = np.concatenate([panel.poses[:, :2] for panel in panels]), config.rig.robot.reach
     low, high = np.minimum(places.min(axis=0) - reach, -1.5), np.maximum(places.max(axis=0) + reach, 1.5)
     view = (low[0], low[1], high[0] - low[0], high[1] - low[1])
+    if floor:
+        panels = [
+            _on_floor(panel, states, floor, config, np.array([low, high]))
+            for panel, states in zip(panels, replays, strict=True)
+        ]
     return [
         Section(
             "Nine robots",
@@ -85,6 +94,22 @@ def _panel(config: DockingConfig, episodes: Mapping[str, np.ndarray], number: in
         body=[Shape(outline, "body"), Shape(_ARROW * robot.bounds.front, "mark")],
         poses=relative(dock, states.pose),
         frame_seconds=config.control.period,
+    )
+
+
+def _on_floor(panel: Panel, states: State, floor: "Floor", config: DockingConfig, view: np.ndarray) -> Panel:
+    """The panel with the map's solid cells in the view [low, high], and the dock's place in its title."""
+    dock = compose(states.site[0], compose(states.scene.cart[0], np.array(config.rig.cart.dock_pose)))
+    centre = np.array(to_parent(dock, *view.mean(axis=0)))
+    blocks = floor.blocks(centre, np.hypot(*(view[1] - view[0])) / 2)
+    blocks = np.stack(to_frame(dock, blocks[..., 0], blocks[..., 1]), axis=-1)
+    blocks = blocks[np.all((blocks.max(axis=1) > view[0]) & (blocks.min(axis=1) < view[1]), axis=1)]
+    # Separate polygons would show seams. This one rounds each block, and returns the way it came.
+    corners = np.concatenate([blocks[:, [0, 1, 2, 3, 0]].reshape(-1, 2), blocks[::-1, 0]])
+    x, y, _ = compose(floor.origin, dock)
+    return panel._replace(
+        title=f"{panel.title}; the dock is at ({x:.1f}, {y:.1f})",
+        still=[Shape(corners, "wall"), *panel.still],
     )
 
 

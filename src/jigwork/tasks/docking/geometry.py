@@ -109,15 +109,20 @@ def swept_clearance(body: Outline, path: Float[Array, "poses 3"], obstacles: Out
 
 def overlaps(body: Outline, pose: Float[Array, "3"], discs: Discs, boxes: Boxes) -> Bool[Array, ""]:
     """Whether a body at rest touches a shape, holds one or lies within one."""
-    obstacles = obstacle_outline(discs, boxes)
+    corner = to_parent(pose, body.start[0][0], body.start[1][0])
+    x, y = to_frame(boxes.pose, *corner)
+    within = (jnp.abs(x) <= boxes.half_size[:, 0]) & (jnp.abs(y) <= boxes.half_size[:, 1])
+    return touches(body, pose, obstacle_outline(discs, boxes)) | jnp.any(within)
+
+
+def touches(body: Outline, pose: Float[Array, "3"], obstacles: Outline) -> Bool[Array, ""]:
+    """Whether a body at rest meets an edge or holds one."""
     (x, y), end = to_frame(pose, *obstacles.start), to_frame(pose, *obstacles.end)
-    touches = _segment_gap((x, y), end, body.start, body.end) <= (obstacles.radius + body.radius) ** 2
-    (ax, ay), (_, by) = body.start, body.end
+    meets = _segment_gap((x, y), end, body.start, body.end) <= (obstacles.radius + body.radius) ** 2
+    (_, ay), (_, by) = body.start, body.end
     passes = ((ay > y) != (by > y)) & ((_side(body.start, body.end, (x, y)) > 0) == (by > ay))
     held = jnp.sum(passes, axis=0) % 2 == 1
-    inner_x, inner_y = to_frame(boxes.pose, *to_parent(pose, ax[0], ay[0]))
-    within = (jnp.abs(inner_x) <= boxes.half_size[:, 0]) & (jnp.abs(inner_y) <= boxes.half_size[:, 1])
-    return jnp.any(touches) | jnp.any(held) | jnp.any(within)
+    return jnp.any(meets) | jnp.any(held)
 
 
 def point_gap(point: Points, a: Points, b: Points) -> Array:

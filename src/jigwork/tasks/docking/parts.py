@@ -1,6 +1,7 @@
 """Birth, Death and Reward: the parts of an episode that a user can replace, and what they are handed."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -29,6 +30,9 @@ class Scene(NamedTuple):
     dropped_beams: Float[Array, ""]
 
 
+Birth = Callable[[Array, DockingConfig], Scene]
+
+
 class Move(NamedTuple):
     """One step by ground truth. Poses are the robot's, in the dock's frame, so zero is docked."""
 
@@ -53,7 +57,7 @@ class Verdict(NamedTuple):
 
 
 def birth(key: Array, config: DockingConfig) -> Scene:
-    """Draw the start, the cart, the walls and blocks, and the faults of sensors and drive."""
+    """Draw the start, the cart, the faults of sensors and drive, and without a map the walls and blocks."""
     numbers = jax.random.uniform(key, (25 + 5 * config.clutter.blocks,))
     choice, start, shift, bias, walls, drive, dropped, blocks = jnp.split(numbers, [2, 5, 8, 11, 17, 24, 25])
     is_hard, is_practice = choice[0] < HARD_SHARE[config.scenario], choice[1] < config.practice
@@ -68,6 +72,8 @@ def birth(key: Array, config: DockingConfig) -> Scene:
     near_walls = _walls(_between(limits["wall_gap"], walls[:3]), walls[3:], config)
     far_blocks = _blocks(blocks.reshape(-1, 5), relative(cart, robot), config)
     obstacles = jax.tree.map(lambda *both: jnp.concatenate(both), near_walls, far_blocks)
+    if config.map:
+        obstacles = Boxes(jnp.zeros((0, 3)), jnp.zeros((0, 2)))
     return Scene(
         robot=robot,
         cart=cart,
@@ -111,13 +117,17 @@ def _lined_up(shares: Float[Array, "3"], config: DockingConfig) -> Float[Array, 
     return _between(jnp.array([[mouth - 0.2, -room, -turn], [0.0, room, turn]]), shares)
 
 
+def back_of_cart(config: DockingConfig) -> float:
+    """The x that the back wall's gap counts from. A robot that pokes far out of its cart must still fit."""
+    nose = config.rig.cart.dock_position[0] + config.rig.robot.bounds.front
+    return max(config.rig.cart.bounds.front, nose - 0.05)
+
+
 def _walls(gaps: Float[Array, "3"], shares: Float[Array, "3"], config: DockingConfig) -> Boxes:
     """Walls to the left, to the right and at the back, in the cart's frame."""
     cart, half = config.rig.cart.bounds, WALL_THICKNESS / 2
     left, right = cart.left + gaps[0] + half, cart.right - gaps[1] - half
-    # A robot that pokes far out of its cart must still have room to dock.
-    nose = config.rig.cart.dock_position[0] + config.rig.robot.bounds.front
-    back = max(cart.front, nose - 0.05) + gaps[2] + half
+    back = back_of_cart(config) + gaps[2] + half
     mouth = cart.rear - _between(config.clutter.wall_overhang, shares[:2])
     x, length = (mouth + back) / 2, (back - mouth) / 2
     return Boxes(
@@ -133,7 +143,7 @@ def _blocks(shares: Float[Array, "blocks 5"], robot: Float[Array, "3"], config: 
     radius = jnp.linalg.norm(half_size, axis=1)
     x = robot[0] - 1 + (cart.front + 2 - robot[0]) * shares[:, 2]
     side = 1.0 - 2 * (jnp.arange(len(shares)) % 2)
-    lane = jnp.maximum(side * robot[1], side * dock_y) + config.rig.robot.reach + 0.5
+    lane = jnp.maximum(side * robot[1], side * dock_y) + config.rig.robot.reach + config.clutter.lane
     flank = jnp.where(side > 0, cart.left, -cart.right) + 0.1
     edge = jnp.where(x - radius > cart.rear, flank, jnp.maximum(lane, flank))
     y = side * (edge + radius + shares[:, 3])

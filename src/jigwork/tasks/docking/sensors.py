@@ -80,9 +80,13 @@ def shapes(scene: Scene, legs: list[Leg]) -> tuple[Discs, Boxes]:
 
 
 def scan(
-    scene: Scene, pose: Float[Array, "3"], seed: UInt32[Array, ""], config: DockingConfig
+    scene: Scene,
+    pose: Float[Array, "3"],
+    seed: UInt32[Array, ""],
+    config: DockingConfig,
+    walls: Float[Array, " beams"] | None = None,
 ) -> Float[Array, " beams"]:
-    """Noisy ranges; infinity where a beam is dropped or meets nothing in range."""
+    """Noisy ranges; infinity where a beam is dropped or meets nothing in range. `walls` is a map's scan."""
     discs, boxes = shapes(scene, [leg for leg in config.rig.cart.legs if leg.visible])
     ranges = jnp.concatenate(
         [
@@ -90,6 +94,8 @@ def scan(
             for lidar in config.rig.robot.lidars
         ]
     )
+    if walls is not None:
+        ranges = jnp.minimum(ranges, walls)
     beams = Beams.of(config.rig)
     bell, chance = _beam_noise(seed, len(ranges))
     ranges = ranges + config.noise.range_std * bell

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from jigwork.core.contracts import CompiledEnv, Contender, Encoder, Metric, Section, Tree, Trial
+from jigwork.core.contracts import CompiledEnv, Contender, Encoder, Metric, Remark, Section, Tree, Trial
 from jigwork.core.errors import InputError
 from jigwork.core.settings import to_table
 from jigwork.tasks.docking.config import TICK, DockingConfig
 
 if TYPE_CHECKING:
     from jax import Array
+
+    from jigwork.tasks.docking.maps.factory import Factory
 
 
 class DockingTask:
@@ -38,7 +42,13 @@ class DockingTask:
 
     @property
     def label(self) -> str:
-        return self.config.scenario
+        return self.config.scenario + (f"-{self.config.map.stem}" if self.config.map else "")
+
+    @cached_property
+    def _factory(self) -> Factory | None:
+        from jigwork.tasks.docking.env import open_factory
+
+        return open_factory(self.config)
 
     def env(self, training: bool = False) -> CompiledEnv:
         from jigwork.tasks.docking.env import DockingEnv
@@ -78,14 +88,32 @@ class DockingTask:
             if before != now:
                 raise InputError(f"{field} differs from what this policy was trained with; train one for it")
 
+    def remarks(self, training: bool = False) -> dict[str, Remark]:
+        from jigwork.tasks.docking.env import open_factory
+
+        factory = open_factory(self.config, training) if training else self._factory
+        return {"rejected": factory.remark} if factory else {}
+
+    def keep_inputs(self, folder: Path) -> DockingConfig:
+        if not (self.config.map and self._factory):
+            return self.config
+        from jigwork.tasks.docking.maps.files import write_map
+
+        copy = folder / f"{self.config.map.stem}.yaml"
+        write_map(self._factory.occupancy, copy)
+        return replace(self.config, map=copy)
+
     def sections(self, trials: Mapping[str, Trial]) -> list[Section]:
         from jigwork.tasks.docking.figures import sections
 
-        return sections(self.config, trials)
+        return sections(self.config, trials, self._factory.floor if self._factory else None)
 
     def export_metadata(self) -> dict[str, Any]:
         config = self.config
         control = to_table(config.control) | {"tick": TICK}
         tables = {name: to_table(getattr(config, name)) for name in ("rig", "goal", "perception")}
         drive = {"max_delay": config.max_delay, "motor_lag": config.noise.motor_lag}
-        return tables | {"control": control | drive}
+        detector = {
+            key: max(getattr(s, key) for s in (config.standard, config.hard)) for key in ("bias", "bias_deg")
+        }
+        return tables | {"control": control | drive, "detector": detector}
