@@ -78,7 +78,7 @@ class Ranges:
         change = np.abs(close[2:] - close[:-2])
         is_still = (change < _STILL).sum(axis=1) > 0.8 * (change >= 0).sum(axis=1)
         # A node that publishes one scan again would pass for a lidar with no noise.
-        is_new = (np.abs(np.diff(close, axis=0)) > 0).any(axis=1)
+        is_new = np.nansum(np.abs(np.diff(close, axis=0)), axis=1) > 0
         is_still &= is_new[1:] & is_new[:-1]
         for row, bends in zip(
             self._bends, (np.diff(close, 2, axis=0)[is_still], np.diff(close, 2, axis=1)), strict=True
