@@ -178,6 +178,7 @@ def test_two_lidars_on_one_topic_are_refused():
         DockingNode(DockingController(POLICY))
 
 
-def test_bad_ros_arguments_are_named():
-    with pytest.raises(RosError, match="--nonsense"), probing("--ros-args", "--nonsense"):
+@pytest.mark.parametrize("words", [["--nonsense"], ["-p", "use_sim_time:=1"]])
+def test_bad_ros_arguments_are_named(words):
+    with pytest.raises(RosError, match=words[-1].partition(":")[0]), probing("--ros-args", *words):
         pass

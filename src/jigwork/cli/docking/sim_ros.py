@@ -6,7 +6,7 @@ from jigwork.cli.docking import COMMANDS
 from jigwork.cli.flags import parse_settings
 from jigwork.core.errors import InputError
 from jigwork.core.runs import Run
-from jigwork.runtime.ros.command import ROS_ARGS, split_ros_args
+from jigwork.runtime.ros.command import split_ros_args
 from jigwork.tasks.docking import DockingConfig
 from jigwork.tasks.docking.sim_ros import publish_simulator
 
@@ -15,7 +15,7 @@ def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="jigwork docking sim-ros",
         description=COMMANDS["sim-ros"],
-        epilog=ROS_ARGS.partition(":")[0] + ".",
+        epilog="Words from --ros-args on go to ROS 2.",
         add_help=False,
         allow_abbrev=False,
     )

@@ -10,7 +10,7 @@ from jigwork.runtime.ros.session import require_ros
 if TYPE_CHECKING:
     from jigwork.runtime.controller import DockingController
 
-ROS_ARGS = "Words from --ros-args on go to ROS 2: -r scan:=/front/scan -r __ns:=/robot0 -p use_sim_time:=true"
+_EPILOG = "Words from --ros-args on go to ROS 2: -r scan:=/front/scan -r __ns:=/robot0 -p use_sim_time:=true"
 
 
 def split_ros_args(argv: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -29,7 +29,7 @@ def run_command(
     parser: argparse.ArgumentParser, argv: Sequence[str], open_controller: Callable[..., "DockingController"]
 ) -> None:
     """Add the node's flags to a parser that has a `policy`, read `argv`, and run the node."""
-    parser.epilog = ROS_ARGS
+    parser.epilog = _EPILOG
     add = parser.add_argument
     add("--stamped", action="store_true", help="publish TwistStamped on cmd_vel; default: Twist")
     add("--base-frame", metavar="NAME", help="a name of the robot's frame besides odometry's child_frame_id")

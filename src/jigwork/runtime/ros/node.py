@@ -139,9 +139,6 @@ class DockingNode(Node):
             # A robot that has driven since may have taken the cart along.
             if self._left_at is None or _has_moved(self._left_at, self._senses.odometry):
                 self._controller.reset()
-            # This step takes up the time spent idle, which would otherwise count against undocking's limit.
-            self._controller.cancel()
-            self._controller.step(**self._senses.arguments(self._now()))
             self._controller.undock()
             self._take_over()
         return refusal

@@ -64,6 +64,7 @@ def ros_session(ros_args: Sequence[str]) -> Iterator[Session]:
     """Start rclpy with the words of a command line from `--ros-args` on."""
     require_ros()
     import rclpy
+    from rclpy.exceptions import ParameterException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
@@ -79,7 +80,10 @@ def ros_session(ros_args: Sequence[str]) -> Iterator[Session]:
         session = Session(executor, cleanup)
         for number in _ending_signals():
             cleanup.callback(signal.signal, number, signal.signal(number, session.end) or signal.SIG_DFL)
-        yield session
+        try:
+            yield session
+        except ParameterException as error:
+            raise RosError(str(error)) from None
 
 
 def _ending_signals() -> list[signal.Signals]:
