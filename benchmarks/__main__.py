@@ -22,7 +22,12 @@ def main() -> None:
         return
     table = Table(*rows[0])
     for row in rows:
-        table.add_row(*(f"{cell:,.1f}" if isinstance(cell, float) else cell for cell in row.values()))
+        table.add_row(
+            *(
+                f"{cell:,.{2 if cell < 10 else 1}f}" if isinstance(cell, float) else cell
+                for cell in row.values()
+            )
+        )
     Console().print(table)
 
 

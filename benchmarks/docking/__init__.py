@@ -15,6 +15,12 @@ def simulation() -> Row:
     return Row(ours["rate"], peer["rate"], "ir-sim", "steps/s", ours["rate"] / peer["rate"], note)
 
 
+def stepping() -> Row:
+    found = measure("docking.stepping")
+    ratio, note = found["bare"] / found["step"], f"our p99 is {found['p99']:,.0f} µs"
+    return Row(found["step"], found["bare"], "onnxruntime alone", "µs a step", ratio, note)
+
+
 @cache
 def _our_training() -> dict[str, Any]:
     figures = measure("docking.train_ours")
@@ -42,6 +48,7 @@ def training(peer: str, peer_name: str) -> Row:
 
 BENCHMARKS = {
     "docking.sim": simulation,
+    "docking.step": stepping,
     "docking.train.sb3": partial(training, "sb3", "Stable-Baselines3"),
     "docking.train.sbx": partial(training, "sbx", "SBX"),
 }

@@ -9,7 +9,7 @@ import numpy as np
 from jigwork.runtime.guard import Guard
 from jigwork.runtime.poses import compose, relative, to_frame, to_parent
 from jigwork.runtime.shapes import Legs
-from jigwork.runtime.surroundings import NOWHERE, Sightings
+from jigwork.runtime.surroundings import Sightings
 
 TOLERANCE = 0.05
 """A leg is found if a lidar has seen something this near its surface."""
@@ -24,7 +24,7 @@ OCCUPIED = "an obstacle stands in the cart or its mouth"
 
 
 class TrustedCart:
-    """The policy's last belief that passed the checks; until then, the detector's. In the odometry's frame."""
+    """The policy's last belief that passed the checks, or else the detector's, in the odometry's frame."""
 
     def __init__(self, metadata: Mapping[str, Any], guard: Guard) -> None:
         cart, detector = metadata["rig"]["cart"], metadata["detector"]
@@ -41,15 +41,16 @@ class TrustedCart:
     def detect(self, pose: np.ndarray) -> None:
         mean = pose if self._detected is None else self._detected
         self._detected = compose(mean, DETECTION_WEIGHT * relative(mean, pose))
-        if self.confirmed_at == -math.inf or not self._agrees(self.pose, 2):  # Or the cart has been moved.
+        if self.confirmed_at == -math.inf or not self.agrees(self.pose, 2):  # Or the cart has been moved.
             self.pose, self.confirmed_at = self._detected, -math.inf
 
-    def _agrees(self, pose: np.ndarray | None, bounds: float = 1) -> bool:
+    def agrees(self, pose: np.ndarray | None, bounds: float = 1) -> bool:
+        """Whether a pose is as near the detections as their bias allows."""
         return self._detected is None or (abs(relative(self._detected, pose)) < bounds * self._bound).all()
 
     def confirm(self, belief: np.ndarray, seen: Sightings, time: float) -> None:
         """Trust `belief`, or say in `doubt` why not."""
-        doubt = self._examine(belief, seen) or ("" if self._agrees(belief) else DISPUTED)
+        doubt = self._examine(belief, seen) or ("" if self.agrees(belief) else DISPUTED)
         if doubt:
             self.doubt = doubt
         else:
@@ -57,9 +58,7 @@ class TrustedCart:
 
     def _examine(self, belief: np.ndarray, seen: Sightings) -> str:
         surroundings = self._guard.surroundings
-        x, y = surroundings.obstacles(seen)
-        real = np.flatnonzero(x < NOWHERE / 2)
-        x, y = to_frame(belief, x[real], y[real])
+        x, y = to_frame(belief, *surroundings.obstacles(seen))
         # Each point as the robot passes it, driving straight in from the mouth.
         ahead = x - np.minimum(np.maximum(x, self._entry), self._dock_x)
         if (self._guard.body.outside(ahead, y - self._dock_y)[x > self._entry] < -0.01).any():

@@ -14,7 +14,8 @@ from jigwork.runtime.odometer import Odometer
 from jigwork.runtime.pilot import Pilot
 from jigwork.runtime.poses import compose, relative, to_frame
 from jigwork.runtime.scans import Scan, resample
-from jigwork.runtime.surroundings import NOWHERE
+from jigwork.runtime.shapes import Legs
+from jigwork.runtime.surroundings import NOWHERE, Sightings
 
 Status = Literal["driving", "docked", "stopped", "failed"]
 
@@ -32,6 +33,7 @@ _ENDS: dict[Phase, Status] = {Phase.DOCKED: "docked", Phase.FAILED: "failed", Ph
 LOST_AFTER = 0.5
 """Metres that the robot may cover without odometry before all that it has placed is forgotten."""
 OLDEST_DETECTION = 2.0
+PAUSE = 3.0
 _NO_CART = np.array([NOWHERE, 0.0, 0.0])
 CRAWL = 0.02
 """A robot that the guard holds under this speed counts as blocked."""
@@ -90,7 +92,10 @@ class DockingController:
             if not 0 <= value <= most:
                 raise ValueError(f"{name} must be from 0 to {most}, not {value}")
         self.guard = Guard(self.metadata["rig"], max_delay, control["motor_lag"], stale_after)
-        self._retries, self._stale_after, self._is_guarded = retries, stale_after, guard
+        self._retries, self.stale_after, self._is_guarded = retries, stale_after, guard
+        # From this near the cart its legs are looked for: in time to stop before any part of it.
+        self._sight = self.guard.body.reach - Legs(cart["legs"]).mouth + 0.5
+        self._sight += self.guard.stopping_distance(float(self.guard.high[0]))
         self._max_delay, self._lag = max_delay, control["motor_lag"]
         self._dock = np.array([*cart["dock_position"], 0.0])
         self.reset()
@@ -103,7 +108,7 @@ class DockingController:
         self._ranges = np.full(sum(mount.beams for mount in self.guard.mounts), np.nan, np.float32)
         self._measured_at, self._interval = -math.inf, LONGEST_HOLD
         self._last_detection: object = None
-        self._is_delay_known = False
+        self._is_delay_known, self._docked_cart = False, -self._dock
         self.guard.allow_for(self._max_delay)
         self._forget_places()
 
@@ -112,15 +117,25 @@ class DockingController:
 
         A controller that does not know where the cart is takes the robot to be in the dock.
         """
+        if self._mission.phase is Phase.DOCKED:  # The robot may have carried the cart elsewhere since.
+            self._forget_cart()
         self._mission = Mission(self.guard, self.metadata, self._retries, Phase.UNDOCK)
 
     def cancel(self) -> None:
         """Stop, with the reason "cancelled". What has been seen is kept, so `undock` can follow."""
         self._mission.end(Phase.IDLE, "cancelled")
 
-    def _forget_places(self) -> None:
+    @property
+    def is_over(self) -> bool:
+        """Whether it has docked, undocked, failed or been cancelled, and will not drive on by itself."""
+        return self._mission.is_over
+
+    def _forget_cart(self) -> None:
         self.pilot.reset()
         self._cart = TrustedCart(self.metadata, self.guard)
+
+    def _forget_places(self) -> None:
+        self._forget_cart()
         self._seen, self._unmeasured = self.guard.surroundings.start(), 0.0
         self._stamps: list[float] = []
 
@@ -148,7 +163,7 @@ class DockingController:
             )
         time = float(time)
         detection, twist = _vector(cart_pose, 3, "cart_pose"), _vector(velocity, 2, "velocity")
-        if self._odometer and time < self._odometer.time - self._stale_after:
+        if self._odometer and time < self._odometer.time - self.stale_after:
             self.reset()
             self._mission.end(Phase.FAILED, "the clock went back")
         odometer, seconds = self._move(time, twist, time if velocity_stamp is None else velocity_stamp)
@@ -156,7 +171,7 @@ class DockingController:
         self._detect(odometer, detection, time if cart_stamp is None else cart_stamp)
         odometry_age, mission = abs(odometer.time - self._measured_at), self._mission
 
-        is_sensing = max(scan_age, odometry_age) <= self._stale_after and not self._seen.is_blind
+        is_sensing = max(scan_age, odometry_age) <= self.stale_after and not self._seen.is_blind
         pending = [odometer.sent_within(delay) for delay in self.guard.delays]
         is_driving = is_sensing and not mission.is_over
         self._wanted = self._steer(odometer, seconds, pending) if is_driving else np.zeros(2)
@@ -179,7 +194,7 @@ class DockingController:
 
     def _move(self, time: float, twist: np.ndarray | None, stamp: float) -> tuple[Odometer, float]:
         """Integrate the velocity. Returns the odometer, and the seconds to ramp the command over."""
-        is_measured = twist is not None and abs(time - stamp) <= self._stale_after
+        is_measured = twist is not None and abs(time - stamp) <= self.stale_after
         if twist is not None:
             self._measured_at = stamp
         # Without a measurement, the best guess is that the robot does as it was told.
@@ -216,12 +231,15 @@ class DockingController:
         if len(given) < len(scans) or not math.isfinite(sum(stamps)):
             return math.inf
         age = max(abs(odometer.time - stamp) for stamp in stamps)
-        if stamps != self._stamps and age <= self._stale_after:
+        if stamps != self._stamps and age <= self.stale_after:
             self._ranges = np.concatenate(list(map(resample, given, self.guard.mounts)))
             poses = np.array([odometer.pose_at(stamp) for stamp in stamps], np.float32)
-            self._seen = self.guard.surroundings.see(
-                self._seen, self._ranges, poses, self._verdict.ramp[0] < 0
-            )
+            surroundings, before = self.guard.surroundings, self._seen
+            self._seen = surroundings.see(before, self._ranges, poses, self._verdict.ramp[0] < 0)
+            # Between calls that are far apart, something else may have driven the robot.
+            if self._stamps and stamps[0] - self._stamps[0] > PAUSE and _is_elsewhere(before, self._seen):
+                self._forget_places()
+                self._seen = surroundings.see(self._seen, self._ranges, poses, np.False_)
             self._stamps = stamps
         return age
 
@@ -239,11 +257,13 @@ class DockingController:
         pilot, mission, verdict = self.pilot, self._mission, self._verdict
         cart, time = self._cart, odometer.time
         if mission.phase is Phase.UNDOCK and cart.pose is None:
-            cart.pose = pilot.detection = compose(odometer.pose, -self._dock)
+            cart.pose = pilot.detection = compose(odometer.pose, self._docked_cart)
         if pilot.is_due(time, self._interval):
             pilot.decide(odometer, self._ranges, self._seen.now.poses)
-            if pilot.cart is not None:
+            if pilot.cart is not None and math.dist(pilot.cart[:2], odometer.pose[:2]) < self._sight:
                 cart.confirm(pilot.cart, self._seen, time)
+            if pilot.cart is not None and not cart.agrees(pilot.cart):
+                pilot.restart_from(cart.pose)
         speed, turn_rate = np.abs(odometer.velocity).tolist()
         is_still = speed < CRAWL and turn_rate < 2 * CRAWL
         situation = Situation(
@@ -257,7 +277,10 @@ class DockingController:
             doubt=cart.doubt,
             blocker=REASONS[verdict.cause] if speed < CRAWL else "",
         )
-        return mission.steer(seconds, situation)
+        twist = mission.steer(seconds, situation)
+        if mission.phase is Phase.DOCKED:
+            self._docked_cart = relative(odometer.pose, cart.pose)
+        return twist
 
     @property
     def view(self) -> View:
@@ -268,11 +291,19 @@ class DockingController:
             pose=pose,
             ranges=self._ranges,
             cart=None if self.pilot.cart is None else relative(pose, self.pilot.cart),
-            obstacles=points[np.hypot(*points.T) < NOWHERE / 2],
+            obstacles=points,
             wanted=self._wanted,
             cause=Cause(int(self._verdict.cause)),
             phase=self._mission.phase,
         )
+
+
+def _is_elsewhere(before: Sightings, after: Sightings) -> bool:
+    """Whether two scans differ as they would not from one place."""
+    depths = np.stack([before.now.depth, after.now.depth])
+    shows_something = (depths.min(axis=0) > 0) & (depths.min(axis=0) < NOWHERE)
+    changes = np.ptp(depths[:, shows_something], axis=0)
+    return 3 * np.sum(changes > 0.15) > len(changes)
 
 
 def _vector(values: Sequence[float] | None, size: int, name: str) -> np.ndarray | None:

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jigwork.runtime.arrays import Array, fold, matters, namespace
-
+from jigwork.runtime.arrays import Array, matters, namespace
 from jigwork.runtime.mount import Mount
 from jigwork.runtime.poses import advance, to_frame, to_parent
 from jigwork.runtime.shapes import Body, Legs
-from jigwork.runtime.surroundings import NOWHERE, Sightings, Surroundings
+from jigwork.runtime.surroundings import Sightings, Surroundings
+from jigwork.runtime.sweep import Sweep
 
 MARGIN = 0.015
 """The room kept all round the outline."""
@@ -52,7 +52,7 @@ class Motion(NamedTuple):
     """In the odometry's frame."""
     velocity: Array
     pending: Array
-    """[delays, 2]: the integral of `Verdict.ramp` back over each of `Guard.delays`, which is yet to arrive."""
+    """[delays, 2]: the integral of `Verdict.ramp` back over each of `Guard.delays`: what is on its way."""
     seconds: float
     """Since the last command."""
     scan_age: float = 0.0
@@ -114,33 +114,32 @@ class Guard:
         wanted = xp.minimum(xp.maximum(wanted, slowest), fastest)
         brake = xp.minimum(xp.maximum(slowest, 0.0), fastest)
 
-        # A stage of the path is a list of poses, one for each delay that the robot may have.
-        pending = [sent + self._lag * motion.velocity for sent in motion.pending]
-        committed = [[advance(motion.pose, travel, share) for travel in pending] for share in self._pending]
-
-        def braking(twist: Array, stand_off: float = STAND_OFF) -> list[list[Array]]:
-            travel = self._travel(twist, hold)
-            length = abs(travel) @ self._levers
-            travel = travel * (1 + stand_off * length / (length**2 + 1e-8))
-            return [[advance(pose, travel, share) for pose in committed[-1]] for share in self._braking]
-
+        pending = xp.asarray(motion.pending) + self._lag * motion.velocity
         is_unseen = wanted[0] < 0
         if matters(is_unseen):
-            rear = to_parent(braking(wanted)[-1][-1], *self.body.rear)
-            is_unseen &= ~self.surroundings.is_known(seen, *rear)
+            end = advance(advance(motion.pose, pending[-1], 1.0), self._travel(wanted, hold, STAND_OFF), 1.0)
+            is_unseen &= ~self.surroundings.is_known(seen, *to_parent(end, *self.body.rear))
             wanted = xp.where(is_unseen & np.array([True, False]), brake, wanted)
 
-        sweep = _Sweep(self.body, motion.pose, *self._points(seen, cart), committed)
-        is_hindered, allowed = ~sweep.allows(braking(wanted)), wanted
+        farthest = abs(pending).max(axis=0) + self._travel(xp.maximum(abs(wanted), abs(brake)), hold)
+        x, y = self._points(seen, cart, motion.pose, farthest @ self._levers + STAND_OFF + MARGIN)
+        allowed, is_hindered = wanted, np.False_
         is_too_late = is_stuck = is_hindered
-        if matters(is_hindered):
-            gentler = brake
-            for share in SHARES:
-                choice = brake + share * (wanted - brake)
-                gentler = xp.where(sweep.allows(braking(choice)), choice, gentler)
-            allowed = xp.where(is_hindered, gentler, wanted)
-            is_too_late = is_hindered & (gentler == brake).all() & ~sweep.allows(braking(brake, 0.0), 0.0)
-            is_stuck = is_hindered & ~gentler.any()
+        if len(x):
+            sweep = Sweep(self.body, x, y, motion.pose).along(pending, self._pending)
+
+            def keeps_clear(twist: Array) -> Array:
+                return sweep.along(self._travel(twist, hold, STAND_OFF), self._braking).keeps(MARGIN)
+
+            is_hindered = ~keeps_clear(wanted)
+            if matters(is_hindered):
+                gentler = brake
+                for share in SHARES:
+                    choice = brake + share * (wanted - brake)
+                    gentler = xp.where(keeps_clear(choice), choice, gentler)
+                allowed, is_stuck = xp.where(is_hindered, gentler, wanted), is_hindered & ~gentler.any()
+                can_brake = sweep.along(self._travel(brake, hold), self._braking).keeps(0.0)
+                is_too_late = is_hindered & (gentler == brake).all() & ~can_brake
         # Otherwise each scan whose noise happened to flatter would let the robot creep a little nearer.
         wait = xp.where(is_stuck, SETTLE, xp.maximum(last.wait - motion.seconds, 0.0))
         is_hindered, allowed = is_hindered | (wait > 1e-3), xp.where(wait > 1e-3, brake, allowed)
@@ -164,51 +163,25 @@ class Guard:
         """How far the robot runs on from a steady speed, at the longest delay."""
         return speed * (self.delays[-1] + self._lag + LONGEST_HOLD + abs(speed) / (2 * self.acceleration[0]))
 
-    def _travel(self, twist: Array, hold: float) -> Array:
-        """The metres and radians covered by holding a twist, and then braking."""
-        return twist * (hold + abs(twist) / (2 * self.acceleration))
+    def _travel(self, twist: Array, hold: float, further: float = 0.0) -> Array:
+        """The metres and radians of holding a twist, braking, and moving the outline some metres further."""
+        travel = twist * (hold + abs(twist) / (2 * self.acceleration))
+        if not further:
+            return travel
+        length = abs(travel) @ self._levers
+        return travel * (1 + further * length / (length**2 + 1e-8))
 
-    def _points(self, seen: Sightings, cart: Array) -> tuple[Array, Array]:
-        """The x and y of all that the robot must keep clear of."""
+    def _points(self, seen: Sightings, cart: Array, pose: Array, within: Array) -> tuple[Array, Array]:
+        """The x and y of what to keep clear of. NumPy gives only those `within` a distance of the outline."""
         x, y = self.surroundings.obstacles(seen)
         xp = namespace(x)
         if self._hidden.size:
             hidden_x, hidden_y = to_parent(cart, *self._hidden)
             x, y = xp.concatenate([x, hidden_x]), xp.concatenate([y, hidden_y])
-        if xp is not np:  # JAX needs arrays of a fixed size.
+        if xp is not np:
             return x, y
-        real = np.flatnonzero(x < NOWHERE / 2)
-        return x[real], y[real]
-
-
-class _Sweep:
-    """The ground that the outline covers along a path, against a set of points.
-
-    A point is clear of a stretch if one and the same edge has it outside at every pose of both its ends. That
-    holds for all the poses between them too, so no corner slips past it unchecked.
-    """
-
-    def __init__(self, body: Body, pose: Array, x: Array, y: Array, committed: list[list[Array]]) -> None:
-        self._body, self._x, self._y = body, x, y
-        now = body.gaps(*to_frame(pose, x, y))
-        # A point that is too near already blocks only what would bring it nearer, so the robot can leave.
-        self._present = fold("maximum", now) - 1e-4
-        self._last, self._least = self._follow(now, committed)
-
-    def allows(self, stages: list[list[Array]], margin: float = MARGIN) -> Array:
-        """Whether the committed path, and then `stages`, keep `margin` from every point."""
-        xp = namespace(self._x)
-        least = xp.minimum(self._least, self._follow(self._last, stages)[1])
-        return ~(least < xp.minimum(self._present, margin)).any()
-
-    def _follow(self, gaps: Array, stages: list[list[Array]]) -> tuple[Array, Array]:
-        """The gaps [edges, points] at the last stage, and each point's least clearance on the way there."""
-        xp, least = namespace(self._x), NOWHERE
-        for poses in stages:
-            seen = to_frame(xp.asarray(poses, np.float32)[:, None], self._x, self._y)
-            before, gaps = gaps, fold("minimum", self._body.gaps(*seen).swapaxes(0, 1))
-            least = xp.minimum(least, fold("maximum", xp.minimum(before, gaps)))
-        return gaps, least
+        near = np.flatnonzero(self.body.outside(*to_frame(pose, x, y)) < within)
+        return x[near], y[near]
 
 
 def _fractions(length: float, step: float) -> list[float]:

@@ -34,7 +34,7 @@ class BackingOut:
 
 
 class Trim:
-    """A crawl to the dock along the axis and in heading, which settles at any delay and past any dead band."""
+    """A crawl to the dock along the axis and in heading, which settles despite delay and dead band."""
 
     def __init__(self) -> None:
         self._least = np.array([0.025, 0.025])

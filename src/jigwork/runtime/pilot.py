@@ -38,6 +38,10 @@ class Pilot:
         self._origin, self._reference = np.zeros(3), np.zeros(3)
         self.decided_at = self._due = self._followed = -math.inf
 
+    def restart_from(self, cart: np.ndarray | None) -> None:
+        """Have the next decision start its belief afresh, from `cart`."""
+        self._memory, self.detection = np.zeros_like(self._memory), cart
+
     def is_due(self, time: float, interval: float) -> bool:
         """Whether this call, of those `interval` apart, is the nearest to the time of the next decision."""
         return time >= self._due - interval / 2 and time > self.decided_at

@@ -14,7 +14,7 @@ class Scan(NamedTuple):
     """One sweep in the lidar's own frame, in metres and radians, as in ROS's LaserScan."""
 
     ranges: Sequence[float] | np.ndarray
-    """Infinity, or anything past the lidar's range, is free space. NaN, zero or less says nothing."""
+    """Infinity, or anything past the lidar's range, is free space. NaN and zero say nothing."""
     angle_min: float
     angle_increment: float
     """Negative if the beams run clockwise."""

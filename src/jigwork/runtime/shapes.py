@@ -9,7 +9,6 @@ import numpy as np
 
 from jigwork.runtime.arrays import Array, fold, namespace
 
-
 SPACING = 0.03
 """Between the points that stand for a part of the cart that no lidar sees."""
 

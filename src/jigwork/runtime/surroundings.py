@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from jigwork.runtime.arrays import Array, fold, matters, namespace, pick, split
-
 from jigwork.runtime.mount import Mount
 from jigwork.runtime.poses import to_frame, to_parent, wrap
 from jigwork.runtime.shapes import Body
@@ -95,13 +94,13 @@ class Surroundings:
         """Take in the rig's beams, scanned from `poses`. NaN or too near is unknown, and too far is free."""
         xp = namespace(ranges)
         depth, x, y, valid_share = self._pool(ranges)
-        # What a lidar sees within the outline is the robot itself.
-        is_obstacle = (depth < NOWHERE) & (self._body.outside(x, y) > -0.01)
+        # What a lidar sees within the outline is the robot itself, or dirt, and says nothing of the world.
+        valid_share = valid_share * (self._body.outside(x, y) > -0.01)
         placed = [to_parent(pose, x[own], y[own]) for pose, own in zip(poses, self._owned, strict=True)]
         x, y = (xp.concatenate(axis) for axis in zip(*placed, strict=True))
         known = valid_share > 0
         now = View(
-            x=xp.where(known, xp.where(is_obstacle, x, NOWHERE), seen.now.x),
+            x=xp.where(known, xp.where(depth < NOWHERE, x, NOWHERE), seen.now.x),
             y=xp.where(known, y, seen.now.y),
             depth=xp.concatenate([depth * known, _UNKNOWN]),
             poses=poses,
@@ -117,9 +116,11 @@ class Surroundings:
         return Sightings(now, kept, beyond < -SURFACE, (self._fields @ valid_share).min() < LEAST_VALID)
 
     def _pool(self, ranges: Array) -> tuple[Array, Array, Array, Array]:
-        """Each sector's least range, its nearest surface in the robot's frame, and its share of valid beams."""
+        """Each sector's least range, nearest surface in the robot's frame, and share of valid beams."""
         xp = namespace(ranges)
         beams = pick(ranges, self._members)
+        # ROS writes minus infinity for too near to measure. A whole sector of it is no dropout.
+        beams = xp.where(fold("maximum", beams) == -np.inf, self._nearest, beams)
         valid = beams >= self._nearest
         beams = xp.where(valid & (beams <= self._farthest), beams, NOWHERE)
         depth = fold("minimum", beams)
@@ -147,10 +148,12 @@ class Surroundings:
         return xp.sqrt(x * x + y * y), (turn * BINS + self._table_middle).astype(np.int32)
 
     def obstacles(self, seen: Sightings) -> tuple[Array, Array]:
-        """The x and y of the points in view, and of those remembered out of it. Some x are `NOWHERE`."""
+        """The x and y of the points in view and remembered. On JAX they are padded with `NOWHERE`."""
         xp, now, kept = namespace(seen.now.x), seen.now, seen.kept
         remembered = xp.where(seen.unchecked, kept.x, NOWHERE)
-        return xp.concatenate([now.x, remembered.ravel()]), xp.concatenate([now.y, kept.y.ravel()])
+        x, y = xp.concatenate([now.x, remembered.ravel()]), xp.concatenate([now.y, kept.y.ravel()])
+        real = np.flatnonzero(x < NOWHERE) if xp is np else slice(None)
+        return x[real], y[real]
 
     def sees_past(self, view: View, x: Array, y: Array) -> Array:
         """[..., points]: how far beyond each point a view, or each of a stack, found the way free."""

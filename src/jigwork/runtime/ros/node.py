@@ -14,7 +14,6 @@ from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Trigger
 
 from jigwork.runtime.controller import OLDEST_DETECTION, DockingController
-from jigwork.runtime.mission import Phase
 from jigwork.runtime.ros import topics
 from jigwork.runtime.ros.senses import Senses
 from jigwork.runtime.ros.session import RosError
@@ -102,7 +101,7 @@ class DockingNode(Node):
         command = self._controller.step(**self._senses.arguments(self._now()))
         if command.status in ("docked", "failed"):
             self._finish(command.status, command.reason)
-        elif command.status == "stopped" and self._controller.view.phase is Phase.IDLE:
+        elif self._controller.is_over:
             self._finish("undocked", "")
         else:
             self._status, self._reason = command.status, command.reason
@@ -167,7 +166,7 @@ class DockingNode(Node):
         if not now:
             return ["use_sim_time is set, and nothing has come on /clock"]
         self._senses.place_cart(now)
-        faults = self._senses.faults(now, self._controller.guard._stale_after)
+        faults = self._senses.faults(now, self._controller.stale_after)
         if self._commands.get_subscription_count():
             return faults
         topic = self._commands.topic_name

@@ -40,12 +40,12 @@ class GuardedEnv(DockingEnv):
         self.guard = Guard(to_table(config.rig), config.max_delay, config.noise.motor_lag)
         period = config.control.period
         ages = period * np.arange(max(1, np.ceil(config.max_delay / period - 1e-6)))
-        self._seconds_pending = np.clip(
+        self.seconds_pending = np.clip(
             np.subtract.outer(self.guard.delays, ages), 0, period, dtype=np.float32
         )
 
     def reset(self, key: Array) -> State:
-        sent = np.zeros((self._seconds_pending.shape[1], 2), np.float32)
+        sent = np.zeros((self.seconds_pending.shape[1], 2), np.float32)
         watch = Watch(jnp.zeros(3), self.guard.surroundings.start(), self.guard.at_rest(), sent, jnp.int32(0))  # type: ignore[arg-type]
         return super().reset(key)._replace(watch=jax.tree.map(jnp.asarray, watch))
 
@@ -54,7 +54,7 @@ class GuardedEnv(DockingEnv):
         pose = compose(watch.pose, observation.odometry)
         poses = jnp.broadcast_to(pose, (len(self.guard.mounts), 3))
         seen = self.guard.surroundings.see(watch.seen, observation.ranges, poses, watch.verdict.ramp[0] < 0)
-        pending = jnp.sum(self._seconds_pending[:, :, None] * watch.sent, axis=1)
+        pending = jnp.sum(self.seconds_pending[:, :, None] * watch.sent, axis=1)
         verdict = self.guard.check(
             watch.verdict,
             mean_twist(action.profile, control.profile_times, 0.0, control.period),
