@@ -5,12 +5,15 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Row, measure
 
-ROBOTS, ROUNDS = 64, 200
+ROBOTS, STEPS, EPISODE, TURN = 64, 300, 70, 20
+"""A docking takes about `EPISODE` steps. The maps take turns of `TURN` steps, so they share any noise."""
 
 
 def map_size() -> Row:
@@ -47,7 +50,7 @@ def write_halls(folder: Path, rows: int, columns: int) -> Path:
 
 
 def compare(maps: dict[str, Path | None]) -> dict[str, dict[str, float]]:
-    """Each step also draws new episodes, as training does. The maps take turns, so they share any noise."""
+    """Robots glide from their starts to their docks. Each step pays for a reset too, as in training."""
     import jax
     import jax.numpy as jnp
     import numpy as np
@@ -58,26 +61,27 @@ def compare(maps: dict[str, Path | None]) -> dict[str, dict[str, float]]:
     from jigwork.training.keys import stream_key
 
     action = Action(jnp.array([[0.2, 0.0]] * 3), jnp.array(False))
-    keys = list(jax.random.split(stream_key("evaluation", 0), (ROUNDS, ROBOTS)))
+    key = stream_key("evaluation", 0)
+    robots = jnp.arange(ROBOTS)
     figures, steps, seconds = {}, {}, {name: [] for name in maps}
     for name, path in maps.items():
         start = time.perf_counter()
         env = DockingEnv(DockingConfig(map=path, scenario="hard"))
         loaded = time.perf_counter()
 
-        def step(key: jax.Array, progress: jax.Array, env: DockingEnv = env) -> Any:
-            state = env.reset(key)
-            state, outcome = env.step(state._replace(pose=state.pose * progress), action)
+        def step(robot: jax.Array, now: jax.Array, env: DockingEnv = env) -> Any:
+            episode, age = jnp.divmod(now + robot, EPISODE)
+            state = env.reset(jax.random.fold_in(key, episode * ROBOTS + robot))
+            state, outcome = env.step(state._replace(pose=state.pose * (1 - age / EPISODE)), action)
             return outcome, env.observe(state)
 
-        steps[name] = jax.jit(lambda key, step=step: jax.vmap(step)(key, jnp.linspace(0, 1, ROBOTS)))
-        jax.block_until_ready(steps[name](keys[0]))
+        steps[name] = partial(jax.jit(jax.vmap(step, (0, None))), robots)
+        jax.block_until_ready(steps[name](0))
         figures[name] = {"load": loaded - start, "first_call": time.perf_counter() - loaded}
-    for key in keys:
-        for name in maps:
-            start = time.perf_counter()
-            jax.block_until_ready(steps[name](key))
-            seconds[name].append(time.perf_counter() - start)
+    for turn, name, count in product(range(0, STEPS, TURN), maps, range(TURN)):
+        start = time.perf_counter()
+        jax.block_until_ready(steps[name](turn + count))
+        seconds[name].append(time.perf_counter() - start)
     return {name: figures[name] | {"rate": ROBOTS / float(np.median(seconds[name]))} for name in maps}
 
 

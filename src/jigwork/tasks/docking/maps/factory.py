@@ -70,9 +70,9 @@ class Factory:
         sites, box = self.sites[scenario], self._needs[scenario].starts
         size = np.maximum([box.front - box.rear, box.left - box.right], 1e-6)
         shares = jnp.append((start[:2] - np.array([box.rear, box.right])) / size, gap)
-        shape = np.array(sites.count.shape)
+        shape = np.array(sites.length.shape)
         kind = tuple(jnp.clip(shares * shape, 0, shape - 1).astype(jnp.int32))
-        first, count = jnp.asarray(sites.first)[kind], jnp.asarray(sites.count)[kind]
+        first, count = jnp.asarray(sites.first)[kind], jnp.asarray(sites.length)[kind]
         chosen = jnp.asarray(sites.choices)[
             first + jnp.minimum((choice * count).astype(jnp.int32), count - 1)
         ]

@@ -139,7 +139,7 @@ def _read_header(path: Path) -> Header:
     except RecursionError:
         raise InputError(f"{path}: nested too deeply to be a map's YAML file") from None
     names = [field.name for field in fields(Header)]
-    if not isinstance(table, dict):
+    if not isinstance(node, yaml.MappingNode):
         raise InputError(f"{path}: not a map's YAML file, which has the keys {', '.join(names)}")
     for name, count in Counter(key.value for key, _ in node.value).items():
         if count > 1 and name in names:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Float, Int, UInt8
 
@@ -18,8 +19,9 @@ THINNING, FEWEST = 8, 128
 class _Rays(NamedTuple):
     """In cells, and mirrored so that every ray heads up and to the right."""
 
-    cell: Int[Array, "..."]
-    """Where it starts, as an index into the flattened grid."""
+    column: Int[Array, "..."]
+    row: Int[Array, "..."]
+    """The cell where it starts."""
     x: Float[Array, "..."]
     y: Float[Array, "..."]
     """Where in that cell."""
@@ -29,19 +31,36 @@ class _Rays(NamedTuple):
     limit: Float[Array, "..."]
 
 
+def in_blocks(grid: UInt8[np.ndarray, "rows columns"]) -> UInt8[np.ndarray, "up across 8 8"]:
+    """A grid in blocks of one cache line. Row by row, the rays of a large map would wait for memory."""
+    grid = np.pad(grid, [(0, -size % 8) for size in grid.shape])
+    return np.ascontiguousarray(grid.reshape(len(grid) // 8, 8, -1, 8).swapaxes(1, 2))
+
+
+def cell_at(blocks: UInt8[Array, "up across 8 8"], column: Array, row: Array) -> Array:
+    """Cells of a grid that is `in_blocks`."""
+    block = (row >> 3) * blocks.shape[1] + (column >> 3)
+    return blocks.ravel().take(block << 6 | (row & 7) << 3 | column & 7, mode="clip")
+
+
+def cell_under(blocks: UInt8[Array, "up across 8 8"], x: Array, y: Array) -> tuple[Array, Array]:
+    """The column and row of a point, in cells. The outside reads as the grid's border."""
+    up, across = blocks.shape[:2]
+    return jnp.clip(x, 0, 8 * across - 1).astype(jnp.int32), jnp.clip(y, 0, 8 * up - 1).astype(jnp.int32)
+
+
 def cast_on_cells(
-    leeway: UInt8[Array, "rows columns"],
+    leeway: UInt8[Array, "up across 8 8"],
     start: tuple[Array, Array],
     heading: tuple[Array, Array],
     limit: Float[Array, " beams"],
 ) -> Float[Array, " beams"]:
     """Cells from each start, along its (cos, sin), to the first solid cell; infinity past `limit`."""
-    (rows, columns), (cos, sin) = leeway.shape, heading
-    x, y = jnp.clip(start[0], 0, columns - 0.5), jnp.clip(start[1], 0, rows - 0.5)
-    cell = y.astype(jnp.int32) * columns + x.astype(jnp.int32)
+    (x, y), (cos, sin), cell = start, heading, cell_under(leeway, *start)
     x, y = x - jnp.floor(x), y - jnp.floor(y)
-    rays = _Rays(cell, jnp.where(cos < 0, 1 - x, x), jnp.where(sin < 0, 1 - y, y), cos, sin, limit)
-    length = _cast(leeway, rays)
+    rays = _Rays(*cell, jnp.where(cos < 0, 1 - x, x), jnp.where(sin < 0, 1 - y, y), cos, sin, limit)
+    # Without the barrier, XLA gives each loop its own copy of the map.
+    length = _cast(jax.lax.optimization_barrier(leeway), rays)
     return jnp.where(length <= limit, length, jnp.inf)
 
 
@@ -86,8 +105,10 @@ def _jump(leeway: Array, rays: _Rays, length: Array) -> Array:
     # A jump ends on a border, and rounding must not leave the ray in the cell before it.
     nudge = 1e-5 + 5e-7 * length
     column, row = jnp.floor(rays.x + length * across + nudge), jnp.floor(rays.y + length * up + nudge)
-    moved = jnp.where(rays.sin < 0, -row, row).astype(jnp.int32) * leeway.shape[1]
-    moved += jnp.where(rays.cos < 0, -column, column).astype(jnp.int32)
-    room = leeway.ravel().take(rays.cell + moved, mode="clip").astype(jnp.float32)
+    room = cell_at(
+        leeway,
+        rays.column + jnp.where(rays.cos < 0, -column, column).astype(jnp.int32),
+        rays.row + jnp.where(rays.sin < 0, -row, row).astype(jnp.int32),
+    ).astype(jnp.float32)
     leaves = jnp.minimum((column + room - rays.x) / across, (row + room - rays.y) / up)
     return jnp.where((room > 0) & (length <= rays.limit), leaves, length)

@@ -32,7 +32,7 @@ class Sites(NamedTuple):
     choices: Int[np.ndarray, " choices"]
     """Indices of `carts`: all the lists, end to end."""
     first: Int[np.ndarray, "distances sides gaps"]
-    count: Int[np.ndarray, "distances sides gaps"]
+    length: Int[np.ndarray, "distances sides gaps"]
     draws: int
     rejected: float
     """The share of draws, each a place with a start, whose bay or lane was not free."""

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 from jigwork.runtime.poses import to_parent
 from jigwork.tasks.docking.geometry import Outline, swept_clearance, touches
 from jigwork.tasks.docking.maps.floor import TILE, Floor
-from jigwork.tasks.docking.maps.rays import cast_on_cells
+from jigwork.tasks.docking.maps.rays import cast_on_cells, cell_at, cell_under, in_blocks
 from jigwork.tasks.docking.sensors import Beams
 
 HORIZON = 0.4
@@ -24,7 +24,7 @@ class Solids:
 
     def __init__(self, floor: Floor) -> None:
         self._resolution, self._tiles = floor.resolution, floor.tiles
-        arrays = floor.leeway, floor.edges.reshape(-1, 4), floor.first_edge
+        arrays = in_blocks(floor.leeway), floor.edges.reshape(-1, 4), floor.first_edge
         self._leeway, self._edges, self._first_edge = jax.device_put(arrays)
 
     def ranges(self, pose: Float[Array, "3"], beams: Beams) -> Float[Array, " beams"]:
@@ -53,9 +53,9 @@ class Solids:
             return done + BATCH, jnp.minimum(least, gap)
 
         # A body deep inside a solid area meets no edge.
-        corner = jnp.stack(to_parent(path[0], body.start[0][0, 0], body.start[1][0, 0])[::-1])
-        row, column = jnp.clip(corner / self._resolution, 0, np.array(self._leeway.shape) - 1).astype(int)
-        start = jnp.int32(0), jnp.where(self._leeway[row, column] > 0, jnp.float32(HORIZON), 0.0)
+        x, y = to_parent(path[0], body.start[0][0, 0], body.start[1][0, 0])
+        corner = cell_under(self._leeway, x / self._resolution, y / self._resolution)
+        start = jnp.int32(0), jnp.where(cell_at(self._leeway, *corner) > 0, jnp.float32(HORIZON), 0.0)
         return jax.lax.while_loop(lambda carry: carry[0] < ends[-1], check, start)[1]
 
     def _edges_around(self, pose: Array, radius: float) -> tuple[Array, Array]:
