@@ -3,6 +3,7 @@
 from functools import cache, partial
 from typing import Any
 
+from benchmarks.docking.map import map_size
 from benchmarks.harness import Row, measure
 
 PATIENCE = {"sb3": 12, "sbx": 8}
@@ -48,6 +49,7 @@ def training(peer: str, peer_name: str) -> Row:
 
 BENCHMARKS = {
     "docking.sim": simulation,
+    "docking.map": map_size,
     "docking.step": stepping,
     "docking.train.sb3": partial(training, "sb3", "Stable-Baselines3"),
     "docking.train.sbx": partial(training, "sbx", "SBX"),

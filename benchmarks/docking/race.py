@@ -23,6 +23,7 @@ class Race:
     @contextmanager
     def paused(self) -> Iterator[None]:
         began = time.perf_counter()
+        self._judged_at = self.seconds
         yield
         self._start += time.perf_counter() - began
 
@@ -39,6 +40,11 @@ class Race:
     def print(self) -> None:
         print(
             json.dumps(
-                {"seconds": self.seconds, "reached": self.is_won, "success": self.best, "steps": self.steps}
+                {
+                    "seconds": self._judged_at,
+                    "reached": self.is_won,
+                    "success": self.best,
+                    "steps": self.steps,
+                }
             )
         )

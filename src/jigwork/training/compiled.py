@@ -1,5 +1,6 @@
 """A compiled environment, an encoder and a learner fused into one program over one state tree."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -63,9 +64,13 @@ class Program:
         self._iterate = jax.jit(self._iteration)
         # It runs once, so optimising it would take longer than it saves.
         self.start = jax.jit(self._start, compiler_options={"xla_backend_optimization_level": 0})
-        self.advance = jax.jit(self._advance, donate_argnums=0)
         self.shapes: TrainState = self.start.eval_shape()
-        self.advance.eval_shape(self.shapes, np.int32(0))  # A user's faulty part shows here, before any work.
+        # A user's faulty part shows here, before any work.
+        self._traced = jax.jit(self._advance, donate_argnums=0).trace(self.shapes, np.int32(0))
+
+    def compile(self) -> Callable[[TrainState, np.int32], tuple[TrainState, Tally]]:
+        """The function that runs a state on until an iteration. It reuses that state's buffers."""
+        return self._traced.lower().compile()
 
     def policy(self, state: TrainState) -> Policy:
         return Policy(state.supervision.encoder, self.learner.actor(state.learner))

@@ -5,12 +5,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 import jax
 import numpy as np
 
+from jigwork.core.contracts import Tree
 from jigwork.core.errors import JigworkError
 from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import load_notes, load_tree, save_tree
@@ -48,10 +50,14 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
     device = jax.default_backend().upper()
     with progress, _catching_stops() as interrupted:
         progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
+        if notes.step < total:
+            with ThreadPoolExecutor() as threads:  # Compiling leaves a core idle at first.
+                starting = threads.submit(program.start) if state is None else None
+                advance, state = program.compile(), starting.result() if starting else state
         saved_at, stop = time.monotonic(), False
         while notes.step < total and not stop:
             until = min(notes.step // training.envs + STRETCH, training.iterations)
-            state, tally = program.advance(state, np.int32(until))
+            state, tally = advance(state, np.int32(until))
             with _resumable(run):
                 check_finite(
                     tally, {"learner": state.learner, "encoder": state.supervision.encoder}, training.envs
@@ -67,9 +73,7 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
                 history.rows.append(row | {"seconds": round(notes.seconds, 2), "time": round(time.time(), 2)})
                 progress.show(row)
                 # The program reuses its state's buffers, so a watcher gets a copy that it may keep.
-                stop = bool(
-                    watcher and watcher(history.rows[-1], jax.tree.map(jax.numpy.copy, program.policy(state)))
-                )
+                stop = bool(watcher and watcher(history.rows[-1], _copy(program.policy(state))))
                 stop = stop or interrupted.is_set() or time.monotonic() >= deadline
                 if stop or notes.step == total or time.monotonic() - saved_at >= training.checkpoint_seconds:
                     history.save()
@@ -89,12 +93,18 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
         raise KeyboardInterrupt
 
 
-def _restore(run: Run, program: Program) -> tuple[TrainState, Notes]:
+def _restore(run: Run, program: Program) -> tuple[Tree, Notes]:
+    """The last checkpoint's state, or None if there is none."""
     last, best = run.checkpoint("last"), run.checkpoint("best")
     if last.exists():
         return load_tree(last, program.shapes, "state."), Notes(**load_notes(last))
     # If only the best is left, an untrained policy must not replace it.
-    return program.start(), Notes(top_score=load_notes(best)["score"] if best.exists() else None)
+    return None, Notes(top_score=load_notes(best)["score"] if best.exists() else None)
+
+
+def _copy(policy: Policy) -> Policy:
+    # By way of the host, since `jnp.copy` would compile a program for each shape.
+    return jax.device_put(jax.tree.map(np.array, policy))
 
 
 def _validate(run: Run, program: Program, state: TrainState, notes: Notes) -> Row:

@@ -47,11 +47,13 @@ def _splat(row: Array, column: Array, weight: Array, cells: int) -> Float[Array,
     side = cells + 3
     row, column = jnp.clip(row + 1, 0, cells + 1), jnp.clip(column + 1, 0, cells + 1)
     top, left = jnp.floor(row), jnp.floor(column)
-    down, right = (row - top)[:, None], (column - left)[:, None]
+    # XLA stores the result of a division, and would work out anything cheaper again for each of four cells.
+    one = 1 + 0 * weight
+    down, right, weight = ((values / one)[:, None] for values in (row - top, column - left, weight))
     # Broadcast, because stacking the four shares is twice as slow in XLA.
     shares = (1 - _BELOW + (2 * _BELOW - 1) * down) * (1 - _BESIDE + (2 * _BESIDE - 1) * right)
     corner = (top * side + left).astype(jnp.int32)
-    sums = jnp.zeros((side * side, 4)).at[corner].add(weight[:, None] * shares, mode="promise_in_bounds")
+    sums = jnp.zeros((side * side, 4)).at[corner].add(weight * shares, mode="promise_in_bounds")
     sums = sums.reshape(side, side, 4)
     own, previous = slice(1, cells + 1), slice(0, cells)
     return sums[own, own, 0] + sums[own, previous, 1] + sums[previous, own, 2] + sums[previous, previous, 3]
