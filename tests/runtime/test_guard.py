@@ -137,8 +137,8 @@ def test_the_braking_path_is_as_long_as_worked_by_hand():
         (81.91, Cause.NONE),
         (math.nan, Cause.BLIND),
         (0.0, Cause.BLIND),
-        (ahead(math.nan, 45), Cause.BLIND),
-        (ahead(math.nan, 10), Cause.NONE),
+        (ahead(math.nan, 12), Cause.BLIND),
+        (ahead(math.nan, 5), Cause.NONE),
     ],
 )
 def test_what_counts_as_blind(ranges, cause):

@@ -74,10 +74,12 @@ class Guard:
 
     def __init__(self, rig: Mapping[str, Any], delay: float, lag: float, stale_after: float = 0.25) -> None:
         robot = rig["robot"]
-        self._lag, self._stale_after = lag, stale_after
+        self.lag, self.stale_after = lag, stale_after
         self.body = Body(robot)
         self.mounts = [Mount.of(lidar) for lidar in robot["lidars"]]
         self.surroundings = Surroundings(self.mounts, self.body)
+        self.mouth = Legs(rig["cart"]["legs"]).mouth
+        """Where the cart begins, along its own x."""
         self._hidden = Legs([leg for leg in rig["cart"]["legs"] if not leg["visible"]]).outline()
         turn = math.radians(robot["max_turn_rate_deg"])
         self.low = np.array([-robot["max_reverse_speed"], -turn], np.float32)
@@ -89,7 +91,7 @@ class Guard:
 
     def allow_for(self, delay: float) -> None:
         """Set the longest delay."""
-        self.delays, lag = (0.0, delay / 2, delay), self._lag
+        self.delays, lag = (0.0, delay / 2, delay), self.lag
         # Fractions of the two stretches of a braking path: what is on its way, and what is yet to be sent.
         # A circle has no edges to carry a check from pose to pose, so its poses must overlap closely.
         step, fastest = self.body.radius / 2 or 0.3, np.maximum(self.high, -self.low)
@@ -114,7 +116,7 @@ class Guard:
         wanted = xp.minimum(xp.maximum(wanted, slowest), fastest)
         brake = xp.minimum(xp.maximum(slowest, 0.0), fastest)
 
-        pending = xp.asarray(motion.pending) + self._lag * motion.velocity
+        pending = xp.asarray(motion.pending) + self.lag * motion.velocity
         is_unseen = wanted[0] < 0
         if matters(is_unseen):
             end = advance(advance(motion.pose, pending[-1], 1.0), self._travel(wanted, hold, STAND_OFF), 1.0)
@@ -150,8 +152,8 @@ class Guard:
             Cause.TOO_LATE: is_too_late,
             Cause.NOT_FINITE: ~is_finite,
             Cause.BLIND: seen.is_blind,
-            Cause.STALE_SCAN: not motion.scan_age <= self._stale_after,
-            Cause.STALE_ODOMETRY: not motion.odometry_age <= self._stale_after,
+            Cause.STALE_SCAN: not motion.scan_age <= self.stale_after,
+            Cause.STALE_ODOMETRY: not motion.odometry_age <= self.stale_after,
         }
         cause = (xp.asarray(list(findings.values())) * _CAUSES).max()
         # A sudden stop is seen through, so that the ramp never has to jump back up.
@@ -161,7 +163,7 @@ class Guard:
 
     def stopping_distance(self, speed: float) -> float:
         """How far the robot runs on from a steady speed, at the longest delay."""
-        return speed * (self.delays[-1] + self._lag + LONGEST_HOLD + abs(speed) / (2 * self.acceleration[0]))
+        return speed * (self.delays[-1] + self.lag + LONGEST_HOLD + abs(speed) / (2 * self.acceleration[0]))
 
     def _travel(self, twist: Array, hold: float, further: float = 0.0) -> Array:
         """The metres and radians of holding a twist, braking, and moving the outline some metres further."""

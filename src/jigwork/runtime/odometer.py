@@ -10,6 +10,7 @@ from jigwork.runtime.poses import advance
 KEPT = 5.0
 """Seconds of history."""
 RUN = 0.2
+"""Metres after which the response to the commands can be timed."""
 _LAGS = [step / 50 for step in range(50)]
 
 
@@ -17,10 +18,11 @@ class Odometer:
     """The odometry's frame starts where the robot is at `time`."""
 
     def __init__(self, time: float, velocity: np.ndarray) -> None:
-        self.velocity, self._driven = velocity, 0.0
+        self.velocity = velocity
         # A robot that is handed over on the move has commands on their way already.
-        before = np.concatenate([advance(np.zeros(3), velocity, -1.0), -velocity])
-        self._times, self._rows = [time - 1.0, time], [before, np.zeros(5)]
+        before = np.concatenate([advance(np.zeros(3), velocity, -1.0), -velocity, -velocity])
+        # A row is the pose, the integral of the commands, and that of the measured velocity.
+        self._times, self._rows = [time - 1.0, time], [before, np.zeros(7)]
 
     @property
     def time(self) -> float:
@@ -34,10 +36,13 @@ class Odometer:
         """Move on to `time`. `sent` is the twist that has been commanded since the last update."""
         seconds, row = time - self.time, self._rows[-1]
         if seconds > 0:
-            pose = advance(row[:3], (self.velocity + velocity) / 2, seconds)
-            self._driven += (self.velocity[0] + velocity[0]) / 2 * seconds
+            mean = (self.velocity + velocity) / 2
             self._times.append(time)
-            self._rows.append(np.concatenate([pose, row[3:] + sent * seconds]))
+            self._rows.append(
+                np.concatenate(
+                    [advance(row[:3], mean, seconds), row[3:5] + sent * seconds, row[5:] + mean * seconds]
+                )
+            )
         self.velocity = velocity
         while self._times[1] < time - KEPT:
             del self._times[0], self._rows[0]
@@ -48,17 +53,30 @@ class Odometer:
 
     def sent_within(self, seconds: float) -> np.ndarray:
         """The integral of the commands over the last `seconds`."""
-        return (self._rows[-1] - self._row_at(self.time - seconds))[3:]
+        return (self._rows[-1] - self._row_at(self.time - seconds))[3:5]
 
     def response_time(self) -> float | None:
         """How long the wheels take to follow a command, up to a second, once the robot has run `RUN` metres.
 
         The distance that was commanded and is not yet driven is what was commanded within that time.
         """
-        if abs(self._driven) < RUN:
+        sent, _, driven, _ = self._rows[-1][3:]
+        if abs(driven) < RUN:
             return None
-        owed = (self._rows[-1][3] - self._driven) * math.copysign(1, self._driven)
+        owed = (sent - driven) * math.copysign(1, driven)
         return next((lag for lag in _LAGS if abs(self.sent_within(lag)[0]) >= owed), 1.0)
+
+    def disobeys(self, seconds: float, delay: float) -> bool:
+        """Whether the last `seconds` show no motion, or the opposite of one, commanded since `delay` before."""
+        ends = self.time - delay, self.time
+        late, prompt = ((self._row_at(end) - self._row_at(end - seconds)).tolist() for end in ends)
+        stands = max(abs(prompt[5]), abs(prompt[6])) < 0.01 * seconds
+        for axis, least in ((3, 0.08 * seconds), (4, 0.2 * seconds)):
+            sign = math.copysign(1, prompt[axis])
+            commanded = min(sign * prompt[axis], sign * late[axis])
+            if commanded > least and (stands or sign * prompt[axis + 2] < -least):
+                return True
+        return False
 
     def _row_at(self, time: float) -> np.ndarray:
         after = bisect_left(self._times, time)

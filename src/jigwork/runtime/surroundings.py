@@ -24,14 +24,17 @@ VIEWS, STRIDE, TURN = 10, 0.3, 0.5
 DRIVEN = 0.05
 """Ground this near a kept pose's outline counts as driven, which fills the notches between the poses."""
 LEAST_VALID = 0.25
-"""With a smaller share of valid beams, in one lidar or within 45 degrees of ahead, the robot is blind."""
+"""With a smaller share of valid beams, a lidar is blind."""
+PATCH = math.radians(20)
+"""So is one with next to none over this angle, within 45 degrees of ahead: something dark may stand there."""
+_AHEAD = np.radians(np.arange(-35, 36, 5))
 NOWHERE = np.float32(1e4)
 BINS = 128
 """In a quarter turn of the table from direction to sector."""
 _UNKNOWN = np.zeros(1, np.float32)
 
 
-class View(NamedTuple):
+class Glance(NamedTuple):
     """One scan of every lidar. Kept views stack along a first axis."""
 
     x: Array
@@ -44,8 +47,8 @@ class View(NamedTuple):
 
 
 class Sightings(NamedTuple):
-    now: View
-    kept: View
+    now: Glance
+    kept: Glance
     unchecked: Array
     """[views, sectors]: the kept points that the present view neither shows again nor shows to be gone."""
     is_blind: Array
@@ -80,15 +83,19 @@ class Surroundings:
         rows = np.array([(m.x, m.y, max(m.nearest, 1e-3), m.farthest) for m in mounts], np.float32)
         self._lidar_x, self._lidar_y, self._lidar_nearest, _ = rows.T[:, :, None]
         self._x, self._y, self._nearest, self._farthest = rows[owners].T.copy()
-        fields = [np.equal(owners, lidar) for lidar in range(len(mounts))] + [self._cos[0] > math.sqrt(0.5)]
-        self._fields = np.array([field / field.sum() for field in fields if field.any()], np.float32)
+        fields = [np.equal(owners, lidar) for lidar in range(len(mounts))]
+        facing = np.arctan2(self._sin.mean(axis=0), self._cos.mean(axis=0))
+        patches = [field & (abs(facing - middle) < PATCH / 2) for field in fields for middle in _AHEAD]
+        whole = [patch for patch in patches if patch.any() and np.ptp(facing[patch]) > PATCH - 2 * SECTOR]
+        weights = [field / field.sum() / LEAST_VALID for field in fields]
+        self._fields = np.array(weights + [patch / patch.sum() / 0.1 for patch in whole], np.float32)
 
     def start(self) -> Sightings:
         """Nothing seen."""
         nowhere, lidars = np.full((VIEWS, self.sectors), NOWHERE, np.float32), len(self._lidar_x)
         depth, poses = np.zeros((VIEWS, self.sectors + 1)), np.full((VIEWS, lidars, 3), NOWHERE)
-        kept = View(nowhere, nowhere, depth.astype(np.float32), poses.astype(np.float32))
-        return Sightings(View(*(field[0] for field in kept)), kept, nowhere < 0, np.array(True))
+        kept = Glance(nowhere, nowhere, depth.astype(np.float32), poses.astype(np.float32))
+        return Sightings(Glance(*(field[0] for field in kept)), kept, nowhere < 0, np.array(True))
 
     def see(self, seen: Sightings, ranges: Array, poses: Array, is_reversing: Array) -> Sightings:
         """Take in the rig's beams, scanned from `poses`. NaN or too near is unknown, and too far is free."""
@@ -99,7 +106,7 @@ class Surroundings:
         placed = [to_parent(pose, x[own], y[own]) for pose, own in zip(poses, self._owned, strict=True)]
         x, y = (xp.concatenate(axis) for axis in zip(*placed, strict=True))
         known = valid_share > 0
-        now = View(
+        now = Glance(
             x=xp.where(known, xp.where(depth < NOWHERE, x, NOWHERE), seen.now.x),
             y=xp.where(known, y, seen.now.y),
             depth=xp.concatenate([depth * known, _UNKNOWN]),
@@ -110,10 +117,12 @@ class Surroundings:
         keeps = ~is_reversing & ((along**2 + across**2 > STRIDE**2) | (abs(turn) > TURN))
         if matters(keeps):
             pairs = zip(now, kept, strict=True)
-            kept = View(*(xp.where(keeps, xp.concatenate([new[None], old[:-1]]), old) for new, old in pairs))
+            kept = Glance(
+                *(xp.where(keeps, xp.concatenate([new[None], old[:-1]]), old) for new, old in pairs)
+            )
         beyond = self._beyond(now, kept)
         kept = kept._replace(x=xp.where(beyond > SURFACE / 2, NOWHERE, kept.x))
-        return Sightings(now, kept, beyond < -SURFACE, (self._fields @ valid_share).min() < LEAST_VALID)
+        return Sightings(now, kept, beyond < -SURFACE, (self._fields @ valid_share).min() < 1)
 
     def _pool(self, ranges: Array) -> tuple[Array, Array, Array, Array]:
         """Each sector's least range, nearest surface in the robot's frame, and share of valid beams."""
@@ -129,7 +138,7 @@ class Surroundings:
         x, y = fold("add", beams * self._cos) / count, fold("add", beams * self._sin) / count
         return depth, self._x + x, self._y + y, fold("add", valid.astype(np.float32)) / len(self._members)
 
-    def _beyond(self, now: View, kept: View) -> Array:
+    def _beyond(self, now: Glance, kept: Glance) -> Array:
         """How far past each kept point the lidars see now; far below zero where they cannot tell."""
         xp = namespace(now.x)
         # A point must be missing from the sectors on both sides too, or a little drift would lose a post.
@@ -155,7 +164,7 @@ class Surroundings:
         real = np.flatnonzero(x < NOWHERE) if xp is np else slice(None)
         return x[real], y[real]
 
-    def sees_past(self, view: View, x: Array, y: Array) -> Array:
+    def sees_past(self, view: Glance, x: Array, y: Array) -> Array:
         """[..., points]: how far beyond each point a view, or each of a stack, found the way free."""
         distance, bins = self._sight(view.poses, x, y)
         depth = namespace(x).take_along_axis(view.depth[..., None, :], pick(self._table, bins), axis=-1)

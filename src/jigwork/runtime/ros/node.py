@@ -166,7 +166,7 @@ class DockingNode(Node):
         if not now:
             return ["use_sim_time is set, and nothing has come on /clock"]
         self._senses.place_cart(now)
-        faults = self._senses.faults(now, self._controller.stale_after)
+        faults = self._senses.faults(now, self._controller.guard.stale_after)
         if self._commands.get_subscription_count():
             return faults
         topic = self._commands.topic_name
