@@ -1,11 +1,13 @@
 """The docking benchmarks."""
 
 from functools import cache, partial
+from statistics import median
 from typing import Any
 
 from benchmarks.docking.map import map_size
 from benchmarks.harness import Row, measure
 
+SEEDS = 0, 1, 2
 PATIENCE = {"sb3": 12, "sbx": 8}
 """A peer is stopped at this many times our own time, which is well past the ratio that we aim for."""
 
@@ -23,28 +25,32 @@ def stepping() -> Row:
 
 
 @cache
-def _our_training() -> dict[str, Any]:
-    figures = measure("docking.train_ours")
-    if not figures["reached"]:
-        raise SystemExit(f"our own training never reached the target: {figures}")
-    return figures
+def _our_training() -> list[float]:
+    runs = [measure("docking.train_ours", seed) for seed in SEEDS]
+    if not all(run["reached"] for run in runs):
+        raise SystemExit(f"our own training did not reach the target: {runs}")
+    return [run["seconds"] for run in runs]
 
 
 def training(peer: str, peer_name: str) -> Row:
-    ours = _our_training()["seconds"]
-    limit, tries = PATIENCE[peer] * ours, {}
+    """Medians over the seeds. The first seed picks the better of the peer's two settings."""
+    ours = _our_training()
+    limit, tries = PATIENCE[peer] * median(ours), {}
     for settings in ("ours", "own"):
-        tries[settings] = measure("docking.train_peer", peer, settings, limit, peer=True)
-        if tries[settings]["reached"]:
-            limit = min(limit, tries[settings]["seconds"])
-    settings, best = max(
-        tries.items(),
-        key=lambda pair: (pair[1]["reached"], -pair[1]["seconds"] * pair[1]["reached"], pair[1]["success"]),
-    )
-    note = f"the peer at {'its own' if settings == 'own' else 'our'} settings"
-    if not best["reached"]:
-        note = f"a lower bound: {note} was stopped short of 95%, its best being {best['success']:.0%}"
-    return Row(ours, best["seconds"], peer_name, "s to 95% success", best["seconds"] / ours, note)
+        quickest = min([limit, *(run["seconds"] for run in tries.values() if run["reached"])])
+        tries[settings] = measure("docking.train_peer", peer, settings, quickest, SEEDS[0], peer=True)
+    settings = max(tries, key=lambda name: _merit(tries[name]))
+    runs = [tries[settings]]
+    runs += [measure("docking.train_peer", peer, settings, limit, seed, peer=True) for seed in SEEDS[1:]]
+    theirs = median(run["seconds"] for run in runs)
+    each = ", ".join(f"{'' if run['reached'] else 'over '}{run['seconds']:.0f}" for run in runs)
+    note = f"the peer at {'its own' if settings == 'own' else 'our'} settings took {each} s; we took "
+    note += ", ".join(f"{seconds:.1f}" for seconds in ours)
+    return Row(median(ours), theirs, peer_name, "s to 95% success", theirs / median(ours), note)
+
+
+def _merit(run: dict[str, Any]) -> tuple[bool, float]:
+    return run["reached"], -run["seconds"] if run["reached"] else run["success"]
 
 
 BENCHMARKS = {

@@ -35,12 +35,12 @@ class PeerEnv(VecEnv):
     """An observation is the grids, then our actor's other inputs, then, if asked for, our critics' truth."""
 
     def __init__(
-        self, config: DockingConfig, envs: int, with_truth: bool, stream: Stream = "training"
+        self, config: DockingConfig, envs: int, with_truth: bool, stream: Stream = "training", seed: int = 0
     ) -> None:
         self._env, self._with_truth, self._key = (
             DockingEnv(config, stream == "training"),
             with_truth,
-            stream_key(stream, 0),
+            stream_key(stream, seed),
         )
         self._encoder = jax.eval_shape(lambda: _Untrained(config, self._key))
         self._begin, self._step = jax.jit(jax.vmap(self._begin_one)), jax.jit(jax.vmap(self._step_one))

@@ -1,5 +1,6 @@
 """`jigwork.train` with its defaults, until it wins the race."""
 
+import sys
 import tempfile
 
 import numpy as np
@@ -14,7 +15,7 @@ from jigwork.training.history import Row
 from jigwork.training.keys import stream_key
 
 
-def main() -> None:
+def main(seed: str) -> None:
     hard, race = DockingEnv(DockingConfig(scenario="hard")), Race()
 
     def judge(row: Row, policy: Policy) -> bool:
@@ -25,9 +26,9 @@ def main() -> None:
         return race.is_won
 
     with tempfile.TemporaryDirectory() as folder:
-        train("docking", out=folder, watcher=judge, quiet=True)
+        train("docking", seed=int(seed), out=folder, watcher=judge, quiet=True)
     race.print()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""A peer's SAC on our simulator: `train_peer sb3|sbx own|ours SECONDS`.
+"""A peer's SAC on our simulator: `train_peer sb3|sbx own|ours SECONDS SEED`.
 
 `own` is the library's defaults. `ours` is our SAC settings and schedule, our convolutional network in the
 actor, and critics that read the truth. Neither library can train an encoder on labels, as we do.
@@ -25,7 +25,7 @@ from jigwork.core.config import RunConfig
 OURS = RunConfig.default("docking")
 SHAPE = OURS.task_config.perception
 GRIDS = SHAPE.history * SHAPE.cells**2
-JUDGE_SECONDS = 15
+JUDGE_SECONDS = 5
 
 
 def sb3_policy(truth_size: int) -> tuple[Any, dict[str, Any]]:
@@ -126,12 +126,12 @@ class Judge(BaseCallback):
         return not race.is_won and self.judged_at < self.limit
 
 
-def main(peer: str, settings: str, limit: str) -> None:
+def main(peer: str, settings: str, limit: str, seed: str) -> None:
     race, is_ours = Race(), settings == "ours"
-    env = PeerEnv(OURS.task_config, OURS.training.envs, with_truth=is_ours)
+    env = PeerEnv(OURS.task_config, OURS.training.envs, with_truth=is_ours, seed=int(seed))
     # The default buffer of a million observations would take 14 GB.
     options = our_settings(peer, env) if is_ours else {"policy": "MlpPolicy", "buffer_size": 500_000}
-    model = {"sb3": stable_baselines3, "sbx": sbx}[peer].SAC(env=env, seed=0, **options)
+    model = {"sb3": stable_baselines3, "sbx": sbx}[peer].SAC(env=env, seed=int(seed), **options)
     model.learn(OURS.training.steps if is_ours else 10**9, callback=Judge(race, is_ours, float(limit)))
     race.print()
 

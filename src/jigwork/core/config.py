@@ -20,6 +20,9 @@ from jigwork.core.settings import (
     to_table,
 )
 
+ROUND = 10
+"""Steps that the environments take with one set of weights, while the learner makes as many updates."""
+
 Seed = Annotated[int, Field(strict=True, ge=0, lt=1 << 32)]
 
 
@@ -60,8 +63,8 @@ class TrainingConfig:
 
     @property
     def iterations(self) -> int:
-        """The budget in steps of each environment, rounded up."""
-        return -(-self.steps // self.envs)
+        """The budget in steps of each environment, rounded up to whole rounds."""
+        return -(-self.steps // (self.envs * ROUND)) * ROUND
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,27 @@
-"""A compiled environment, an encoder and a learner fused into one program over one state tree."""
+"""Training on a compiled environment: one program that acts and one that learns, run side by side.
 
-from collections.abc import Callable
-from typing import NamedTuple
+In a round, one steps the environments `ROUND` times while the other learns from the round before. XLA hardly
+shares so small a program among cores, and two compile at once. They keep in step, so a run repeats exactly.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float
 
-from jigwork.core.config import RunConfig
-from jigwork.core.contracts import Learner, Outcome, Task, Tree
+from jigwork.core.config import ROUND, RunConfig
+from jigwork.core.contracts import Encoder, Learner, Outcome, Task, Tree
 from jigwork.core.errors import InputError
 from jigwork.learn import replay
 from jigwork.learn.policy import Policy, flatten, policy_sizes
 from jigwork.learn.supervision import Supervision, start_supervision, supervise
 from jigwork.training.episodes import blank, select
 from jigwork.training.keys import stream_key
-from jigwork.training.tally import NEVER, Tally, merge, no_tally, tally_iteration
+from jigwork.training.tally import NEVER, Tally, tally_episodes, tally_losses, total
 
 EXAMPLE_STRIDE = 4
 """Each environment gives the encoder an example this often; neighbouring steps teach it little more."""
@@ -34,18 +39,33 @@ class Worlds(NamedTuple):
     """The episode's, so far."""
 
 
+class Experience(NamedTuple):
+    """A round's steps, and the encoder's examples from them, along a first axis."""
+
+    steps: replay.Step
+    examples: Tree
+
+
+class Stores(NamedTuple):
+    """What is too large to copy in every round."""
+
+    replay: replay.Replay
+    examples: Tree
+
+
 class TrainState(NamedTuple):
     """All that changes in training, so that resuming equals never having stopped."""
 
-    iteration: Int[Array, ""]
     worlds: Worlds
-    replay: replay.Replay
+    unlearned: Experience
+    stores: Stores
     supervision: Supervision
+    """Its examples are in `stores`."""
     learner: Tree
 
 
 class Program:
-    """The pure functions of a run. Each iteration steps every environment once and updates once."""
+    """The pure functions of a run. For each step of all the environments there is one update."""
 
     def __init__(self, config: RunConfig, task: Task) -> None:
         self.training, self.task = config.training, task
@@ -59,23 +79,49 @@ class Program:
             raise InputError(
                 f"{config.learner}.replay_size is too small for {self.training.envs} envs; raise it"
             )
-        # Under jit each of these is traced once, however often its shapes are asked for.
+        # Under jit this is traced once, however often it is used.
         self._reset = jax.jit(jax.vmap(self.env.reset))
-        self._iterate = jax.jit(self._iteration)
         # It runs once, so optimising it would take longer than it saves.
-        self.start = jax.jit(self._start, compiler_options={"xla_backend_optimization_level": 0})
-        self.shapes: TrainState = self.start.eval_shape()
-        # A user's faulty part shows here, before any work.
-        self._traced = jax.jit(self._advance, donate_argnums=0).trace(self.shapes, np.int32(0))
-
-    def compile(self) -> Callable[[TrainState, np.int32], tuple[TrainState, Tally]]:
-        """The function that runs a state on until an iteration. It reuses that state's buffers."""
-        return self._traced.lower().compile()
+        self._start = jax.jit(self._first_state, compiler_options={"xla_backend_optimization_level": 0})
+        shapes, zero = self._start.eval_shape(), np.int32(0)
+        # Traced now, so that a user's faulty part shows before any work.
+        acting = jax.jit(self._act).trace(shapes.worlds, shapes.supervision.encoder, shapes.learner, zero)
+        self.shapes: TrainState = shapes._replace(unlearned=acting.out_info[1])
+        self._stages: list[Any] = [acting]
 
     def policy(self, state: TrainState) -> Policy:
         return Policy(state.supervision.encoder, self.learner.actor(state.learner))
 
-    def _start(self) -> TrainState:
+    def prepare(self, state: TrainState | None) -> TrainState:
+        """Compile, and return `state`, or the first one if it is None."""
+        with ThreadPoolExecutor(2) as threads:
+            acting = threads.submit(self._stages[0].lower().compile)
+            learning = jax.jit(self._learn, donate_argnums=0).lower(
+                *self.shapes[2:], self.shapes[1], np.int32(0)
+            )
+            learning = threads.submit(learning.compile)
+            state = state or self._start()
+            self._stages = [acting.result(), learning.result()]
+        return state
+
+    def advance(self, state: TrainState, start: int, until: int) -> tuple[TrainState, Tally]:
+        """Run the rounds from one iteration to another. It reuses the buffers of `state`."""
+        act, learn = (partial(_finish, stage) for stage in self._stages)
+        (worlds, unlearned, stores, supervision, learner), tallies = state, []
+        if start == 0:
+            worlds, unlearned, tally = act(worlds, supervision.encoder, learner, np.int32(0))
+            tallies.append(tally)
+        with ThreadPoolExecutor(1) as thread:
+            for iteration in np.arange(start, until, ROUND, np.int32):
+                acted = thread.submit(act, worlds, supervision.encoder, learner, iteration + ROUND)
+                stores, supervision, learner, losses = learn(
+                    stores, supervision, learner, unlearned, iteration
+                )
+                worlds, unlearned, tally = acted.result()
+                tallies += [tally, losses]
+        return TrainState(worlds, unlearned, stores, supervision, learner), total(tallies)
+
+    def _first_state(self) -> TrainState:
         training = self.training
         keys = jax.random.split(jax.random.fold_in(self._key, NEVER), 2 + training.envs)
         encoder = self.task.encoder(keys[0])
@@ -84,21 +130,16 @@ class Program:
         sizes = policy_sizes(encoder, sum(x.size for x in jax.tree.leaves(truth)))
         memory = jax.vmap(encoder.start, axis_size=training.envs)()
         capacity = training.encoder_examples // self._fresh * self._fresh
+        supervision = start_supervision(encoder, (encoder.start(), truth), capacity)
         return TrainState(
-            iteration=jnp.int32(0),
             worlds=Worlds(state, memory, (), jnp.zeros(training.envs, bool), jnp.zeros(training.envs)),
-            replay=replay.empty_replay(self._replay_length, training.envs, sizes),
-            supervision=start_supervision(encoder, (encoder.start(), truth), capacity),
+            unlearned=None,  # type: ignore[arg-type]
+            stores=Stores(
+                replay.empty_replay(self._replay_length, training.envs, sizes), supervision.examples
+            ),
+            supervision=supervision._replace(examples=None),
             learner=self.learner.init(keys[1], sizes),
         )
-
-    def _advance(self, state: TrainState, until: Array) -> tuple[TrainState, Tally]:
-        def step(carry: tuple[TrainState, Tally]) -> tuple[TrainState, Tally]:
-            state, tally = self._iterate(carry[0])
-            return state, merge(carry[1], tally)
-
-        start = state, no_tally(jax.eval_shape(self._iterate, state)[1])
-        return jax.lax.while_loop(lambda carry: carry[0].iteration < until, step, start)
 
     def _rate_scale(self, iteration: Array) -> Array:
         """Rises from zero, then falls along a parabola to `final_rate`."""
@@ -106,40 +147,64 @@ class Program:
         rise = jnp.minimum(1.0, (iteration + 1) * training.envs / (training.warmup_steps + 1))
         return rise * training.rate_scale(1 - iteration / training.iterations)
 
-    def _iteration(self, state: TrainState) -> tuple[TrainState, Tally]:
+    def _keys(self, iteration: Array) -> Array:
+        return jax.random.split(jax.random.fold_in(self._key, iteration), 4 + self.training.envs)
+
+    def _act(
+        self, worlds: Worlds, encoder: Encoder, learner: Tree, start: Array
+    ) -> tuple[Worlds, Experience, Tally]:
+        def act(worlds: Worlds, iteration: Array) -> tuple[Worlds, tuple[Experience, Tally]]:
+            keys = self._keys(iteration)
+            worlds, step, examples, outcome = self._collect(worlds, encoder, learner, keys[0], keys[4:])
+            turn = (iteration * self._fresh + jnp.arange(self._fresh)) % self.training.envs
+            watched = {"features": step.features, "action": step.action, "reward": step.reward}
+            watched["next_state"] = jax.vmap(flatten)(jax.vmap(self.env.truth)(worlds.state))
+            tally = tally_episodes(
+                iteration, outcome.metrics | {"return": worlds.reward}, worlds.final, watched
+            )
+            return worlds, (Experience(step, jax.tree.map(lambda x: x[turn], examples)), tally)
+
+        worlds, (experience, tally) = jax.lax.scan(act, worlds, start + jnp.arange(ROUND))
+        return worlds, experience, tally
+
+    def _learn(
+        self, stores: Stores, supervision: Supervision, learner: Tree, experience: Experience, start: Array
+    ) -> tuple[Stores, Supervision, Tree, Tally]:
         training, sampling = self.training, self._sampling
-        keys = jax.random.split(jax.random.fold_in(self._key, state.iteration), 4 + training.envs)
-        worlds, step, examples, outcome = self._collect(state, keys[0], keys[4:])
-        rate_scale = self._rate_scale(state.iteration)
 
-        steps = replay.add(state.replay, step)
-        batch = replay.sample(steps, keys[1], sampling.batch_size, sampling.n_step, sampling.discount)
-        learner, losses = self.learner.update(state.learner, batch, keys[2], rate_scale)
+        def learn(carry: Tree, now: tuple[Experience, Array]) -> tuple[Tree, Tally]:
+            (steps, supervision, learner), (fresh, iteration) = carry, now
+            keys, scale, steps = (
+                self._keys(iteration),
+                self._rate_scale(iteration),
+                replay.add(steps, fresh.steps),
+            )
+            batch = replay.sample(steps, keys[1], sampling.batch_size, sampling.n_step, sampling.discount)
+            learner, losses = self.learner.update(learner, batch, keys[2], scale)
+            supervision, losses["encoder_loss"] = supervise(
+                supervision,
+                fresh.examples,
+                keys[3],
+                training.encoder_batch_size,
+                training.encoder_rate * scale,
+            )
+            return (steps, supervision, learner), tally_losses(iteration, losses)
 
-        turn = (state.iteration * self._fresh + jnp.arange(self._fresh)) % training.envs
-        fresh = jax.tree.map(lambda x: x[turn], examples)
-        rate = training.encoder_rate * rate_scale
-        supervision, encoder_loss = supervise(
-            state.supervision, fresh, keys[3], training.encoder_batch_size, rate
+        first = stores.replay, supervision._replace(examples=stores.examples), learner
+        (steps, supervision, learner), tally = jax.lax.scan(
+            learn, first, (experience, start + jnp.arange(ROUND))
         )
-
-        watched = {"features": step.features, "action": step.action, "reward": step.reward}
-        watched["next_state"] = jax.vmap(flatten)(jax.vmap(self.env.truth)(worlds.state))
-        episodes = outcome.metrics | {"return": worlds.reward}
-        tally = tally_iteration(
-            state.iteration, episodes, worlds.final, losses | {"encoder_loss": encoder_loss}, watched
-        )
-        return TrainState(state.iteration + 1, worlds, steps, supervision, learner), tally
+        return Stores(steps, supervision.examples), supervision._replace(examples=None), learner, tally
 
     def _collect(
-        self, train: TrainState, key: Array, reset_keys: Array
+        self, worlds: Worlds, encoder: Encoder, learner: Tree, key: Array, reset_keys: Array
     ) -> tuple[Worlds, replay.Step, Tree, Outcome]:
         """Step each environment. One whose episode has ended shows its final observation, then resets."""
-        env, encoder, worlds = self.env, train.supervision.encoder, train.worlds
+        env = self.env
         memory = jax.vmap(encoder.remember)(worlds.memory, jax.vmap(env.observe)(worlds.state))
         features, truth = jax.vmap(encoder.features)(memory), jax.vmap(env.truth)(worlds.state)
         vector = jax.vmap(flatten)(features)
-        carry, action = self.learner.act(train.learner, worlds.carry, vector, key)
+        carry, action = self.learner.act(learner, worlds.carry, vector, key)
         next_memory, command = jax.vmap(encoder.command)(memory, features, action)
         state, outcome = jax.vmap(env.step)(worlds.state, command)
 
@@ -154,3 +219,7 @@ class Program:
             reward=jnp.where(final, 0.0, worlds.reward + reward),
         )
         return worlds, step, (memory, truth), outcome
+
+
+def _finish(stage: Any, *arguments: Any) -> Any:
+    return jax.block_until_ready(stage(*arguments))

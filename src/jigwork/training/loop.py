@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
@@ -25,7 +24,7 @@ from jigwork.training.progress import TrainingProgress
 from jigwork.training.tally import check_finite, means
 
 STRETCH = 200
-"""Iterations in one call of the program: about a second, which is as long as Ctrl+C has to wait."""
+"""Iterations between two rows of metrics: under a second, which is as long as Ctrl+C has to wait."""
 
 Watcher = Callable[[Row, Policy], bool | None]
 """Called after each stretch with its metrics and the current policy. True stops the run, resumably."""
@@ -51,13 +50,11 @@ def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, 
     with progress, _catching_stops() as interrupted:
         progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
         if notes.step < total:
-            with ThreadPoolExecutor() as threads:  # Compiling leaves a core idle at first.
-                starting = threads.submit(program.start) if state is None else None
-                advance, state = program.compile(), starting.result() if starting else state
+            state = program.prepare(state)
         saved_at, stop = time.monotonic(), False
         while notes.step < total and not stop:
             until = min(notes.step // training.envs + STRETCH, training.iterations)
-            state, tally = advance(state, np.int32(until))
+            state, tally = program.advance(state, notes.step // training.envs, until)
             with _resumable(run):
                 check_finite(
                     tally, {"learner": state.learner, "encoder": state.supervision.encoder}, training.envs

@@ -1,6 +1,8 @@
 """What a stretch of iterations did: means of its metrics, and where a NaN first showed."""
 
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -36,35 +38,44 @@ class Tally(eqx.Module):
     sources: tuple[str, ...] = eqx.field(static=True)
 
 
-def tally_iteration(
-    iteration: Array,
-    episodes: dict[str, Array],
-    ended: Bool[Array, " envs"],
-    figures: dict[str, Array],
-    watched: dict[str, Array],
+def tally_episodes(
+    iteration: Array, episodes: dict[str, Array], ended: Bool[Array, " envs"], watched: dict[str, Array]
 ) -> Tally:
-    """One iteration: the metrics of the episodes that ended, the learner's figures, and what to watch."""
+    """The metrics of the episodes that ended in one step, and whether what is `watched` was finite."""
     metrics = {f"train/{name}": value for name, value in episodes.items() if value.ndim == 1}
-    values, learned = jnp.stack(list(metrics.values())), jnp.stack(list(figures.values()))
+    values = jnp.stack(list(metrics.values()))
     counted = ended & ~jnp.isnan(values)
-    totals = jnp.concatenate([jnp.stack([jnp.sum(value) for value in watched.values()]), learned])
+    totals = jnp.stack([jnp.sum(value) for value in watched.values()])
     return Tally(
-        sums=jnp.concatenate([jnp.sum(jnp.where(counted, values, 0), axis=1), learned]),
-        counts=jnp.concatenate([jnp.sum(counted, axis=1), jnp.ones(len(figures))]),
+        sums=jnp.sum(jnp.where(counted, values, 0), axis=1),
+        counts=jnp.sum(counted, axis=1),
         not_finite=jnp.where(jnp.isfinite(totals), NEVER, iteration),
-        names=(*metrics, *(f"learner/{name}" for name in figures)),
-        sources=(*watched, *figures),
+        names=tuple(metrics),
+        sources=tuple(watched),
     )
 
 
-def no_tally(like: Tally) -> Tally:
-    zeros = jnp.zeros(len(like.names))
-    return replace(like, sums=zeros, counts=zeros, not_finite=jnp.full(len(like.sources), NEVER, jnp.int32))
+def tally_losses(iteration: Array, figures: dict[str, Array]) -> Tally:
+    """The figures of one update."""
+    values, names = jnp.stack(list(figures.values())), tuple(f"learner/{name}" for name in figures)
+    not_finite = jnp.where(jnp.isfinite(values), NEVER, iteration)
+    return Tally(values, jnp.ones_like(values), not_finite, names, tuple(figures))
 
 
-def merge(one: Tally, other: Tally) -> Tally:
-    first = jnp.minimum(one.not_finite, other.not_finite)
-    return replace(one, sums=one.sums + other.sums, counts=one.counts + other.counts, not_finite=first)
+def total(tallies: Sequence[Tally]) -> Tally:
+    """One tally of all. Each has its iterations along a first axis."""
+    kinds = defaultdict(list)
+    for tally in tallies:
+        kinds[tally.names, tally.sources].append(tally)
+
+    def combine(field: str, reduce: Callable[..., np.ndarray]) -> Any:
+        stacks = (np.concatenate([getattr(tally, field) for tally in kind]) for kind in kinds.values())
+        return np.concatenate([reduce(stack, axis=0) for stack in stacks])
+
+    names, sources = (sum(parts, ()) for parts in zip(*kinds, strict=True))
+    return Tally(
+        combine("sums", np.sum), combine("counts", np.sum), combine("not_finite", np.min), names, sources
+    )
 
 
 def means(tally: Tally) -> dict[str, float]:

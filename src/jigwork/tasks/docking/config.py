@@ -239,8 +239,10 @@ class DockingConfig:
     """A ROS occupancy map's YAML file, in place of the drawn walls and blocks."""
     cart_poses: Annotated[tuple[tuple[Real, Real, Real], ...], Field(max_length=4096)] = ()
     """x, y and the direction of entry (radians) of carts on the map. With none, they line its walls."""
-    practice: Fraction = 0.2
+    practice: Fraction = 0.5
     """The share of training episodes that start lined up in the cart's mouth or under it. No other does."""
+    spare_seconds: Positive = 4.0
+    """A training episode is cut off this long after a straight run from the farthest start would end."""
     guard: bool = True
     """Whether `eval` puts the robot's guard between each controller and the motors. Training never does."""
     standard: Scenario = STANDARD
@@ -270,6 +272,13 @@ class DockingConfig:
                     f"the cart; set it above {room:.2f}"
                 )
         return self
+
+    @property
+    def training_seconds(self) -> float:
+        """The longest training episode. Robots that stand before the cart must not fill the replay."""
+        robot, farthest = self.rig.robot, max(self.standard.distance[1], self.hard.distance[1])
+        straight = farthest / robot.max_speed + robot.max_speed / robot.max_acceleration
+        return min(self.goal.seconds, straight + self.spare_seconds)
 
     @property
     def max_delay(self) -> float:

@@ -73,7 +73,8 @@ class DockingEnv:
 
     def __init__(self, config: DockingConfig, training: bool = False) -> None:
         self.config = config if training else replace(config, practice=0.0)
-        self.max_steps = math.floor(config.goal.seconds / config.control.period + 1e-6)
+        seconds = config.training_seconds if training else config.goal.seconds
+        self.max_steps = math.floor(seconds / config.control.period + 1e-6)
         self._birth, self._death, self._reward = (
             named_function(getattr(config.parts, part), f"parts.{part}")
             for part in ("birth", "death", "reward")
