@@ -4,7 +4,6 @@ from functools import cache, partial
 from statistics import median
 from typing import Any
 
-from benchmarks.docking.map import map_size
 from benchmarks.harness import Row, measure
 
 SEEDS = 0, 1, 2
@@ -16,6 +15,19 @@ def simulation() -> Row:
     ours, peer = measure("docking.simulation", "ours"), measure("docking.simulation", "irsim", peer=True)
     note = f"{ours['robots']} robots at once; our first call takes {ours['first_call']:.1f} s"
     return Row(ours["rate"], peer["rate"], "ir-sim", "steps/s", ours["rate"] / peer["rate"], note)
+
+
+def map_size() -> Row:
+    found = measure("docking.map")
+    small, large = found["small"], found["large"]
+    fixed = found["large, given poses"]["rate"] / found["small, given poses"]["rate"]
+    note = (
+        f"on one core; the ratio is {fixed:.2f} with the carts at the same poses on both. Loading takes "
+        f"{large['load']:.1f} s against {small['load']:.1f} s; no map gives {found['none']['rate']:,.0f}"
+    )
+    return Row(
+        large["rate"], small["rate"], "a tenth of the map", "steps/s", large["rate"] / small["rate"], note
+    )
 
 
 def stepping() -> Row:

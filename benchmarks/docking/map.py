@@ -10,23 +10,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import Row, measure
-
 ROBOTS, STEPS, EPISODE, TURN = 64, 300, 70, 20
 """A docking takes about `EPISODE` steps. The maps take turns of `TURN` steps, so they share any noise."""
-
-
-def map_size() -> Row:
-    found = measure("docking.map")
-    small, large = found["small"], found["large"]
-    note = (
-        f"{ROBOTS} robots on one core; {found['none']['rate']:,.0f} with no map. Loading takes "
-        f"{large['load']:.1f} s against {small['load']:.1f} s, and the first call "
-        f"{large['first_call']:.1f} s against {small['first_call']:.1f} s"
-    )
-    return Row(
-        large["rate"], small["rate"], "a tenth of the map", "steps/s", large["rate"] / small["rate"], note
-    )
+POSES = tuple((float(x), y, 0.0) for x in range(10, 38, 3) for y in (2.6, 10.6, 18.6, 27.0))
+"""In the aisles of the first hall."""
 
 
 def write_halls(folder: Path, rows: int, columns: int) -> Path:
@@ -49,7 +36,7 @@ def write_halls(folder: Path, rows: int, columns: int) -> Path:
     return folder / f"{name}.yaml"
 
 
-def compare(maps: dict[str, Path | None]) -> dict[str, dict[str, float]]:
+def compare(maps: dict[str, dict[str, Any]]) -> dict[str, dict[str, float]]:
     """Robots glide from their starts to their docks. Each step pays for a reset too, as in training."""
     import jax
     import jax.numpy as jnp
@@ -64,9 +51,9 @@ def compare(maps: dict[str, Path | None]) -> dict[str, dict[str, float]]:
     key = stream_key("evaluation", 0)
     robots = jnp.arange(ROBOTS)
     figures, steps, seconds = {}, {}, {name: [] for name in maps}
-    for name, path in maps.items():
+    for name, settings in maps.items():
         start = time.perf_counter()
-        env = DockingEnv(DockingConfig(map=path, scenario="hard"))
+        env = DockingEnv(DockingConfig(scenario="hard", **settings))
         loaded = time.perf_counter()
 
         def step(robot: jax.Array, now: jax.Array, env: DockingEnv = env) -> Any:
@@ -90,4 +77,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         rows, columns = map(int, sys.argv[1:] or (5, 2))
         small, large = write_halls(Path(scratch), 1, 1), write_halls(Path(scratch), rows, columns)
-        print(json.dumps(compare({"none": None, "small": small, "large": large})))
+        drawn = {"small": {"map": small}, "large": {"map": large}}
+        given = {f"{name}, given poses": drawn[name] | {"cart_poses": POSES} for name in drawn}
+        print(json.dumps(compare({"none": {}} | drawn | given)))

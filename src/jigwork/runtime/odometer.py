@@ -67,7 +67,7 @@ class Odometer:
         return next((lag for lag in _LAGS if abs(self.sent_within(lag)[0]) >= owed), 1.0)
 
     def disobeys(self, seconds: float, delay: float) -> bool:
-        """Whether the last `seconds` show no motion, or the opposite of one, commanded since `delay` before."""
+        """Whether the last `seconds` show none, or the opposite, of a motion commanded throughout `delay`."""
         ends = self.time - delay, self.time
         late, prompt = ((self._row_at(end) - self._row_at(end - seconds)).tolist() for end in ends)
         stands = max(abs(prompt[5]), abs(prompt[6])) < 0.01 * seconds

@@ -13,14 +13,13 @@ from jigwork.report.plots import COLOURS, to_svg
 from jigwork.runtime.poses import compose, relative, to_frame, to_parent
 from jigwork.tasks.docking.config import DockingConfig
 from jigwork.tasks.docking.env import State
+from jigwork.tasks.docking.outlines import SQUARE, leg_outline, robot_outline
 from jigwork.tasks.docking.parts import Verdict
 
 if TYPE_CHECKING:
     from jigwork.tasks.docking.maps.floor import Floor
 
 SHOWN, WORST = 9, 6
-_SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
-_ROUND = np.array([[np.cos(angle), np.sin(angle)] for angle in np.linspace(0, 2 * np.pi, 24, endpoint=False)])
 _ARROW = np.array([[0.6, 0], [0, 0.3], [0, -0.3]])
 
 
@@ -76,13 +75,13 @@ def worst_first(episodes: Mapping[str, np.ndarray]) -> np.ndarray:
 def _panel(config: DockingConfig, episodes: Mapping[str, np.ndarray], number: int, states: State) -> Panel:
     robot, cart, scene = config.rig.robot, config.rig.cart, states.scene
     dock = compose(scene.cart[0], np.array(cart.dock_pose))
-    outline = np.array(robot.footprint) if robot.footprint else _ROUND * robot.rounding
+    outline = robot_outline(robot)
     still = [
-        Shape(np.stack(to_parent(relative(dock, pose), *(_SQUARE * half_size).T), axis=1), "wall")
+        Shape(np.stack(to_parent(relative(dock, pose), *(SQUARE * half_size).T), axis=1), "wall")
         for pose, half_size in zip(scene.obstacles.pose[0], scene.obstacles.half_size[0], strict=True)
     ]
     for leg in sorted(cart.legs, key=lambda leg: leg.visible):
-        corners = (_SQUARE if leg.size else _ROUND) * leg.half_size + leg.position - cart.dock_position
+        corners = leg_outline(leg) - cart.dock_position
         still.append(Shape(corners, "part" if leg.visible else "hidden"))
     verdict = next(name for name in Verdict._fields if episodes[name][number])
     x, y, yaw = episodes["final_pose"][number]

@@ -19,9 +19,7 @@ _BELOW, _BESIDE = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.float32)
 
 def grid_window(config: DockingConfig) -> Bounds:
     """The centres of the outermost cells, in the cart's frame."""
-    legs = Bounds.around([leg.bounds for leg in config.rig.cart.legs if leg.visible])
-    margin = config.perception.margin
-    return Bounds(legs.rear - margin, legs.front + margin, legs.right - margin, legs.left + margin)
+    return config.rig.cart.window(config.perception.margin)
 
 
 def occupancy(

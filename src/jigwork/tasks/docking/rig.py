@@ -162,6 +162,11 @@ class Cart:
     def bounds(self) -> Bounds:
         return Bounds.around([leg.bounds for leg in self.legs])
 
+    def window(self, margin: float) -> Bounds:
+        """The visible legs, and `margin` all round."""
+        legs = Bounds.around([leg.bounds for leg in self.legs if leg.visible])
+        return Bounds(legs.rear - margin, legs.front + margin, legs.right - margin, legs.left + margin)
+
     @property
     def dock_pose(self) -> tuple[float, float, float]:
         return *self.dock_position, 0.0

@@ -11,7 +11,7 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Float, Int, UInt8
 
-THINNING, FEWEST = 8, 128
+THINNING, FEWEST = 8, 16
 """Most rays end within a few jumps, and those that graze a wall take hundreds. So whenever only one in
 `THINNING` is still going, those go on alone, until there are `FEWEST`."""
 
@@ -31,26 +31,33 @@ class _Rays(NamedTuple):
     limit: Float[Array, "..."]
 
 
-def in_blocks(grid: UInt8[np.ndarray, "rows columns"]) -> UInt8[np.ndarray, "up across 8 8"]:
-    """A grid in blocks of one cache line. Row by row, the rays of a large map would wait for memory."""
-    grid = np.pad(grid, [(0, -size % 8) for size in grid.shape])
-    return np.ascontiguousarray(grid.reshape(len(grid) // 8, 8, -1, 8).swapaxes(1, 2))
+def in_blocks(leeway: UInt8[np.ndarray, "rows columns"]) -> UInt8[np.ndarray, "up across 8 4"]:
+    """Square blocks of four bits a cell, since the rays of a large map wait for memory.
+
+    A leeway above 8 is rounded down to a multiple of 8, and to 64 at most, which only shortens a jump.
+    """
+    codes = np.where(leeway <= 8, leeway, np.minimum(7 + leeway // 8, 15))
+    codes = np.pad(codes, [(0, -size % 8) for size in codes.shape])
+    blocks = codes.reshape(len(codes) // 8, 8, -1, 8).swapaxes(1, 2)
+    return np.ascontiguousarray(blocks[..., ::2] | blocks[..., 1::2] << 4)
 
 
-def cell_at(blocks: UInt8[Array, "up across 8 8"], column: Array, row: Array) -> Array:
-    """Cells of a grid that is `in_blocks`."""
+def cell_at(blocks: UInt8[Array, "up across 8 4"], column: Array, row: Array) -> Array:
+    """The leeway of cells, from a grid that is `in_blocks`."""
     block = (row >> 3) * blocks.shape[1] + (column >> 3)
-    return blocks.ravel().take(block << 6 | (row & 7) << 3 | column & 7, mode="clip")
+    pair = blocks.ravel().take(block << 5 | (row & 7) << 2 | (column & 7) >> 1, mode="clip")
+    code = pair.astype(jnp.int32) >> 4 * (column & 1) & 15
+    return jnp.where(code <= 8, code, 8 * (code - 7))
 
 
-def cell_under(blocks: UInt8[Array, "up across 8 8"], x: Array, y: Array) -> tuple[Array, Array]:
+def cell_under(blocks: UInt8[Array, "up across 8 4"], x: Array, y: Array) -> tuple[Array, Array]:
     """The column and row of a point, in cells. The outside reads as the grid's border."""
     up, across = blocks.shape[:2]
     return jnp.clip(x, 0, 8 * across - 1).astype(jnp.int32), jnp.clip(y, 0, 8 * up - 1).astype(jnp.int32)
 
 
 def cast_on_cells(
-    leeway: UInt8[Array, "up across 8 8"],
+    leeway: UInt8[Array, "up across 8 4"],
     start: tuple[Array, Array],
     heading: tuple[Array, Array],
     limit: Float[Array, " beams"],
@@ -72,10 +79,12 @@ def _cast(leeway: Array, rays: _Rays) -> Array:
 
 @_cast.def_vmap
 def _cast_together(size: int, is_batched: list, leeway: Array, rays: _Rays) -> tuple[Array, bool]:
-    """All the robots' rays thin out as one crowd; robot by robot, each stage would wait for the slowest."""
+    """A CPU takes one robot at a time, whose rays and cells stay in its cache. A GPU takes all."""
     rays = jax.tree.map(
         lambda x, has: x if has else jnp.broadcast_to(x, (size, *x.shape)), rays, is_batched[1]
     )
+    if jax.default_backend() == "cpu":
+        return jax.lax.map(lambda own: _cast(leeway, own), rays), True
     return _cast(leeway, rays), True
 
 
