@@ -87,21 +87,20 @@ class Program:
         # Traced now, so that a user's faulty part shows before any work.
         acting = jax.jit(self._act).trace(shapes.worlds, shapes.supervision.encoder, shapes.learner, zero)
         self.shapes: TrainState = shapes._replace(unlearned=acting.out_info[1])
-        self._stages: list[Any] = [acting]
+        self._acting = acting
 
     def policy(self, state: TrainState) -> Policy:
         return Policy(state.supervision.encoder, self.learner.actor(state.learner))
 
     def prepare(self, state: TrainState | None) -> TrainState:
-        """Compile, and return `state`, or the first one if it is None."""
+        """Compile, and return `state`, or the first one if it is None. Call it before `advance`."""
+        _, unlearned, *learned = self.shapes
         with ThreadPoolExecutor(2) as threads:
-            acting = threads.submit(self._stages[0].lower().compile)
-            learning = jax.jit(self._learn, donate_argnums=0).lower(
-                *self.shapes[2:], self.shapes[1], np.int32(0)
-            )
-            learning = threads.submit(learning.compile)
+            acting = threads.submit(self._acting.lower().compile)
+            lowered = jax.jit(self._learn, donate_argnums=0).lower(*learned, unlearned, np.int32(0))
+            learning = threads.submit(lowered.compile)
             state = state or self._start()
-            self._stages = [acting.result(), learning.result()]
+            self._stages = acting.result(), learning.result()
         return state
 
     def advance(self, state: TrainState, start: int, until: int) -> tuple[TrainState, Tally]:
@@ -112,7 +111,7 @@ class Program:
             worlds, unlearned, tally = act(worlds, supervision.encoder, learner, np.int32(0))
             tallies.append(tally)
         with ThreadPoolExecutor(1) as thread:
-            for iteration in np.arange(start, until, ROUND, np.int32):
+            for iteration in np.arange(start, until, ROUND, dtype=np.int32):
                 acted = thread.submit(act, worlds, supervision.encoder, learner, iteration + ROUND)
                 stores, supervision, learner, losses = learn(
                     stores, supervision, learner, unlearned, iteration
@@ -153,7 +152,7 @@ class Program:
     def _act(
         self, worlds: Worlds, encoder: Encoder, learner: Tree, start: Array
     ) -> tuple[Worlds, Experience, Tally]:
-        def act(worlds: Worlds, iteration: Array) -> tuple[Worlds, tuple[Experience, Tally]]:
+        def act(worlds: Worlds, iteration: Array) -> tuple[Worlds, Tree]:
             keys = self._keys(iteration)
             worlds, step, examples, outcome = self._collect(worlds, encoder, learner, keys[0], keys[4:])
             turn = (iteration * self._fresh + jnp.arange(self._fresh)) % self.training.envs
