@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -14,19 +13,11 @@ def mir_policy(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def round_policy(tmp_path_factory):
-    """For `round_rb2_cart`. Training takes minutes, so JIGWORK_TEST_ROUND_POLICY may name an ONNX file."""
-    if ready := os.environ.get("JIGWORK_TEST_ROUND_POLICY"):
-        return Path(ready)
+    """From `jigwork train docking --rig round_rb2_cart`, kept so that all machines test one policy."""
     import jigwork
-    from jigwork.tasks.docking import DockingConfig, Rig
-    from jigwork.tasks.docking.rig import RIGS
 
-    folder, config = (
-        tmp_path_factory.mktemp("round"),
-        DockingConfig(rig=Rig.load(RIGS / "round_rb2_cart.toml")),
-    )
-    run = jigwork.train("docking", config, out=folder / "run", quiet=True)
-    return jigwork.export_run(run, "onnx", folder / "policy.onnx")
+    run = Path(__file__).parent / "round_run"
+    return jigwork.export_run(run, "onnx", tmp_path_factory.mktemp("round") / "policy.onnx")
 
 
 @pytest.fixture(params=["mir100_dolly", "round_rb2_cart"])

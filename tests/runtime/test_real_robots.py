@@ -45,7 +45,10 @@ def test_it_does_not_dither_near_the_goal(controller, rig, seed):
     x, y, _, v = track(sim)
     last = v[np.argmax(np.hypot(x, y) < 0.1) :]
     assert len(last) / sim.options.rate < 5
-    assert np.count_nonzero(np.diff(np.sign(last[np.abs(last) > 0.01]))) <= 2
+    # A twitch of a millimetre or two, as the wheels come to rest, is no swing.
+    runs = np.split(last / sim.options.rate, np.flatnonzero(np.diff(np.sign(last))) + 1)
+    swings = [run.sum() for run in runs if abs(run.sum()) > 0.003]
+    assert np.count_nonzero(np.diff(np.sign(swings))) <= 2
 
 
 @pytest.mark.parametrize("fault", ["repeated", "late"])

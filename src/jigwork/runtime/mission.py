@@ -136,6 +136,8 @@ class Mission:
             return np.zeros(2)
         is_at_dock = abs(x) < 0.08 and abs(y) < 0.7 * self._goal["position"]
         self._dithered = self._dithered + seconds if is_at_dock else 0.0
+        if is_at_dock and x > self._goal["position"] / 2:  # An overshoot at full gain begets the next.
+            self._dithered = math.inf
         if self._dithered > DITHER and twist.any():
             return self._trim.twist(seconds, advance(pose, now.pending, 1.0), now.velocity)
         return twist

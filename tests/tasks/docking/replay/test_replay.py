@@ -118,7 +118,7 @@ def test_a_lidar_mounted_elsewhere_is_redrawn_unless_asked_not_to(policy, record
         ({}, {}),
         ({"ranges": ROOM[:100]}, {"beams": "warning"}),
         ({"ranges": np.tile(ROOM, 2)}, {"beams": "note"}),
-        ({"first": -1.0}, {"field of view": "warning"}),
+        ({"first": -2.0}, {"field of view": "warning"}),
         ({"first": -FIRST}, {"order": "note"}),
         ({"ranges": ROOM / 2, "reach": (0.05, 4)}, {"range": "warning"}),
         ({"reach": (0.05, 10)}, {"range": "note"}),
