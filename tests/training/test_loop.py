@@ -155,8 +155,8 @@ def test_resume_can_raise_the_budget_but_not_lower_it(tiny_run, tmp_path):
     shutil.copytree(tiny_run.folder, tmp_path, dirs_exist_ok=True)
     with pytest.raises(jigwork.InputError, match="can only grow"):
         jigwork.resume(tmp_path, steps=100)
-    run = jigwork.resume(tmp_path, steps=9000, quiet=True)
-    assert read_history(run)[-1]["step"] == RunConfig.read(tmp_path / "config.toml").training.steps == 9000
+    run = jigwork.resume(tmp_path, steps=9600, quiet=True)
+    assert read_history(run)[-1]["step"] == RunConfig.read(tmp_path / "config.toml").training.steps == 9600
 
 
 def test_a_damaged_checkpoint_is_named_and_left_alone(stopped, tmp_path):

@@ -31,7 +31,7 @@ class TrainingConfig:
     """The loop. Every schedule counts steps, so a run does not depend on the machine's speed."""
 
     steps: Annotated[int, Field(strict=True, gt=0, lt=1 << 31)] = 2_560_000
-    """The budget, in steps of all the environments together."""
+    """The budget, in steps of all the environments together; rounded up to ten steps of each."""
     envs: Annotated[int, Field(strict=True, gt=0, le=65536)] = 64
     """Environments side by side. Each step of them all is followed by one update."""
     warmup_steps: Annotated[int, Field(strict=True, ge=0)] = 3200
