@@ -173,11 +173,8 @@ class Program:
 
         def learn(carry: Tree, now: tuple[Experience, Array]) -> tuple[Tree, Tally]:
             (steps, supervision, learner), (fresh, iteration) = carry, now
-            keys, scale, steps = (
-                self._keys(iteration),
-                self._rate_scale(iteration),
-                replay.add(steps, fresh.steps),
-            )
+            keys, scale = self._keys(iteration), self._rate_scale(iteration)
+            steps = replay.add(steps, fresh.steps)
             batch = replay.sample(steps, keys[1], sampling.batch_size, sampling.n_step, sampling.discount)
             learner, losses = self.learner.update(learner, batch, keys[2], scale)
             supervision, losses["encoder_loss"] = supervise(

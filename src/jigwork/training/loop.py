@@ -1,4 +1,4 @@
-"""The loop: advance the fused program, log, validate and checkpoint, until the budget or a stop."""
+"""The loop: advance the program, log, validate and checkpoint, until the budget or a stop."""
 
 import math
 import signal

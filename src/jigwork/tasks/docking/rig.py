@@ -53,11 +53,6 @@ class Lidar:
         return self
 
     @property
-    def spacing(self) -> float:
-        """Radians between beams."""
-        return Mount.of(vars(self)).spacing
-
-    @property
     def bearings(self) -> list[float]:
         """Each beam's direction in the robot's frame, in the order that the lidar reports them."""
         return Mount.of(vars(self)).bearings

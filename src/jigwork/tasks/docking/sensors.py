@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, UInt32
 
 from jigwork.learn.randomness import GOLDEN, scramble
+from jigwork.runtime.mount import Mount
 from jigwork.runtime.poses import compose, relative, to_parent
 from jigwork.tasks.docking.config import DockingConfig
 from jigwork.tasks.docking.geometry import Boxes, Discs, cast
@@ -49,8 +50,9 @@ class Beams(NamedTuple):
 
     @staticmethod
     def of(rig: Rig) -> "Beams":
+        mounts = [Mount.of(vars(lidar)) for lidar in rig.robot.lidars]
         rows = [
-            (*s.position, bearing, s.spacing, *s.range) for s in rig.robot.lidars for bearing in s.bearings
+            (m.x, m.y, bearing, m.spacing, m.nearest, m.farthest) for m in mounts for bearing in m.bearings
         ]
         return Beams(*np.array(rows, np.float32).T.copy())
 
