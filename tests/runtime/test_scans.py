@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jigwork.runtime.mount import Mount
-from jigwork.runtime.scans import Scan, resample
+from jigwork.runtime.scans import Scan, drop_too_near, resample
 
 
 def mount(fov_deg, beams):
@@ -48,3 +48,8 @@ def test_the_greatest_range_can_mean_no_return_and_the_callers_array_is_left_alo
 @pytest.mark.parametrize("scan", [Scan([], 0, 0.1), Scan([1, 2], 0, 0), Scan([1, 2], math.nan, 0.1)])
 def test_a_scan_without_directions_says_nothing(scan):
     assert np.isnan(resample(scan, mount(90, 3))).all()
+
+
+def test_ranges_under_the_drivers_minimum_say_nothing_but_minus_infinity_stays():
+    found = drop_too_near(np.float32([0, 0.09, 0.2, -math.inf, math.inf]), 0.1)
+    np.testing.assert_array_equal(found, np.float32([math.nan, math.nan, 0.2, -math.inf, math.inf]))

@@ -24,6 +24,11 @@ class Scan(NamedTuple):
     """For a driver that reports no return as its greatest range."""
 
 
+def drop_too_near(ranges: np.ndarray, range_min: float) -> np.ndarray:
+    """NaN for each range under a driver's minimum, except minus infinity, which reports an obstacle."""
+    return np.where((ranges < range_min) & (ranges > -np.inf), np.float32("nan"), ranges)
+
+
 def resample(scan: Scan, mount: Mount) -> np.ndarray:
     """For each of the rig's beams the scan's nearest, or NaN where the scan has none."""
     ranges = np.asarray(scan.ranges, np.float32)

@@ -12,7 +12,7 @@ import numpy as np
 from jigwork.runtime.controller import OLDEST_DETECTION
 from jigwork.runtime.mount import Mount
 from jigwork.runtime.poses import relative
-from jigwork.runtime.scans import Scan
+from jigwork.runtime.scans import Scan, drop_too_near
 
 STEEPEST = math.radians(30)
 """A pose that leans more than this has a marker's or a camera's axes, and its yaw is not a heading."""
@@ -107,8 +107,7 @@ class Senses:
         if topic not in self._latest or self._scan_fault(topic, mount):
             return None
         message, stamp = self._latest[topic]
-        ranges = np.asarray(message.ranges, np.float32)
-        ranges = np.where(ranges < message.range_min, np.float32("nan"), ranges)
+        ranges = drop_too_near(np.asarray(message.ranges, np.float32), message.range_min)
         return Scan(ranges, message.angle_min, message.angle_increment, stamp, message.range_max)
 
     def place_cart(self, now: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jigwork.runtime.mount import Mount
 from jigwork.runtime.poses import to_frame, to_parent
-from jigwork.runtime.scans import Scan
+from jigwork.runtime.scans import Scan, drop_too_near
 from jigwork.tasks.docking.logs.frames import Frames, Placement
 from jigwork.tasks.docking.logs.records import Link, Log, Odometry, Pose, Record, Sweep
 from jigwork.tasks.docking.logs.survey import channel_key
@@ -109,7 +109,7 @@ def _free(mount: Mount) -> Scan:
 def _scan(sweep: Sweep, stamp: float, feed: Feed) -> Scan:
     if feed.is_redrawn and feed.placement and sweep.is_sound:
         return Scan(redraw(sweep, feed.placement, feed.mount), feed.mount.first, feed.mount.spacing, stamp)
-    ranges = np.where(sweep.ranges < sweep.range_min, np.float32("nan"), sweep.ranges)
+    ranges = drop_too_near(sweep.ranges, sweep.range_min)
     return Scan(ranges, sweep.angle_min, sweep.angle_increment, stamp, sweep.range_max)
 
 
