@@ -1,0 +1,1 @@
+"""Slow evaluations in worker processes, on this machine or on Ray, and their cache."""

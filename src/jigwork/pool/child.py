@@ -1,0 +1,126 @@
+"""The worker's end of a `Worker`. Every start pays for what this module imports, so it imports little."""
+
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+from jigwork.core.errors import JigworkError
+
+HEADER_BYTES = 8
+RETURNED, RAISED, REFUSED = range(3)
+
+_JIGWORK = os.path.dirname(os.path.dirname(__file__)) + os.sep  # noqa: PTH120 (pathlib is slow to import)
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
+
+
+def write_message(pipe: IO[bytes], message: bytes) -> None:
+    """Write to a buffered pipe: the length, then the message."""
+    pipe.write(len(message).to_bytes(HEADER_BYTES, "little"))
+    pipe.write(message)
+    pipe.flush()
+
+
+def blame(frames: Sequence[tuple[str, int]]) -> str:
+    """' at file:line' for the user's deepest frame, or else the deepest. `frames` begin with the deepest."""
+    frames = [(file, line) for file, line in frames if file != __file__ and not file.startswith("<frozen")]
+    users = [
+        (file, line)
+        for file, line in frames
+        if not file.startswith((_JIGWORK, _STANDARD_LIBRARY))
+        and not any(folder in file for folder in ("site-packages", "dist-packages"))
+    ]
+    return " at {}:{}".format(*(users or frames)[0]) if frames else ""
+
+
+def describe(error: BaseException) -> str:
+    """'raised ValueError at file:line: message', on one line."""
+    frames, trace = [], error.__traceback__
+    while trace:
+        frames.append((trace.tb_frame.f_code.co_filename, trace.tb_lineno))
+        trace = trace.tb_next
+    message = " ".join(str(error).split())
+    return f"raised {type(error).__name__}{blame(frames[::-1])}{': ' if message else ''}{message:.1000}"
+
+
+def serve(parent: int) -> None:
+    """Build the object, then answer calls until the parent closes the pipe."""
+    requests, replies = _take_pipes()
+    if sys.platform == "win32":
+        _die_with(parent)
+    else:
+        # The handler is C, so it also answers while a library holds the interpreter's lock.
+        faulthandler.register(signal.SIGUSR1, replies, all_threads=False, chain=True)
+    target = None
+    with suppress(EOFError, BrokenPipeError):
+        request = _read_message(requests)
+        try:
+            target = pickle.loads(request)()
+        except Exception as error:
+            write_message(replies, _failure(error))
+            return
+        write_message(replies, _pickled((RETURNED, None)))
+        while True:
+            request = _read_message(requests)
+            try:
+                method, args = pickle.loads(request)
+                reply = _pickled((RETURNED, getattr(target, method)(*args)))
+            except Exception as error:
+                reply = _failure(error)
+            write_message(replies, reply)
+    with suppress(OSError):
+        replies.close()
+    with suppress(Exception):
+        getattr(target, "close", lambda: None)()
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Move the pipes off stdin and stdout, where the user's code could read from them or print to them."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, replies
+
+
+def _read_message(pipe: IO[bytes]) -> bytes:
+    size = int.from_bytes(pipe.read(HEADER_BYTES), "little")
+    message = pipe.read(size)
+    if not size or len(message) < size:
+        raise EOFError
+    return message
+
+
+def _pickled(reply: tuple[int, Any]) -> bytes:
+    try:
+        return pickle.dumps(reply, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError):
+        import cloudpickle  # for a class of the user's script, which has no module here
+
+        return cloudpickle.dumps(reply)
+
+
+def _failure(error: Exception) -> bytes:
+    if isinstance(error, JigworkError):
+        return _pickled((REFUSED, (type(error), str(error))))
+    return _pickled((RAISED, describe(error)))
+
+
+if sys.platform == "win32":
+
+    def _die_with(parent: int) -> None:
+        import _winapi
+        import threading
+
+        def wait() -> None:
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+            os._exit(1)
+
+        threading.Thread(target=wait, daemon=True).start()
