@@ -4,32 +4,21 @@ DDS finds its peers by multicast and through /dev/shm, so a test on a robot's ne
 """
 
 import os
-import shutil
-import socket
 import subprocess
 from pathlib import Path
 from typing import Any
 
+from benchmarks import network
+
 ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / ".venv-ros" / "bin" / "python"
-_PREPARE = 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && exec "$@"'
-
-
-def _isolated(*words: object) -> list[str]:
-    as_root = ["--map-root-user"] if os.geteuid() else []
-    # With process ids of its own, nothing that the command starts outlives it.
-    spaces = ["--net", "--ipc", "--mount", "--pid", "--mount-proc", "--kill-child"]
-    return ["unshare", *as_root, *spaces, "sh", "-c", _PREPARE, "sh", *map(str, words)]
 
 
 def what_is_missing() -> str:
     """Why `run_python` cannot work here, or nothing."""
     if not (PYTHON.parents[1] / "installed").exists():
         return "rclpy is not installed; run `make ros`"
-    if not shutil.which("unshare"):
-        return "it needs Linux's unshare"
-    trial = subprocess.run(_isolated("true"), capture_output=True, text=True)
-    return f"cannot make a network namespace: {trial.stderr.strip()}" if trial.returncode else ""
+    return network.what_is_missing()
 
 
 def run_python(*words: object, **options: Any) -> subprocess.CompletedProcess:
@@ -38,10 +27,10 @@ def run_python(*words: object, **options: Any) -> subprocess.CompletedProcess:
     foreign = ("ROS_", "RMW_", "AMENT_", "FASTRTPS_", "FASTDDS_", "PYTHONPATH", "LD_LIBRARY_PATH")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     environment |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_HOME": "/dev/shm/ros"}
-    return subprocess.run(_isolated(PYTHON, *words), cwd=ROOT, env=environment, **options)
+    return subprocess.run(network.isolated(PYTHON, *words), cwd=ROOT, env=environment, **options)
 
 
 def require_isolation() -> None:
     """Call this before starting DDS."""
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+    if not network.is_isolated():
         raise RuntimeError("this starts DDS, so it runs only through benchmarks.docking.ros_network")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-from jigwork.core.errors import JigworkError
+from jigwork.core.errors import InputError, JigworkError
 
 HEADER_BYTES = 8
 RETURNED, RAISED, REFUSED = range(3)
@@ -76,6 +76,19 @@ def serve(parent: int) -> None:
         replies.close()
     with suppress(Exception):
         getattr(target, "close", lambda: None)()
+
+
+def build_on_node(name: str, build: bytes) -> object:
+    """Run a pickled `build` that came from another machine."""
+    try:
+        return pickle.loads(build)()
+    except ModuleNotFoundError as error:
+        import platform
+
+        raise InputError(
+            f"{name} needs the module '{error.name}', which the node {platform.node()} lacks; install it on "
+            "every node, or ship your folder with `ray job submit --working-dir . -- jigwork ...`"
+        ) from None
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self
 
-from jigwork.core.errors import JigworkError
+from jigwork.core.errors import InputError, JigworkError
 from jigwork.core.pool_config import PoolConfig
 from jigwork.core.settings import require_type
 from jigwork.pool.cache import Cache
@@ -61,6 +61,7 @@ class Pool:
         self._threads: list[threading.Thread] = []
         self._hired: set[WorkerLike] = set()
         self._ready: set[WorkerLike] = set()
+        self._vacant: set[threading.Thread] = set()  # the posts whose workers will not start
         self._start_failure: Exception | None = None
         self._closed = False
         self._lock = threading.RLock()
@@ -182,7 +183,7 @@ class Pool:
             except Exception as error:
                 failed_starts += 1
                 allowed = MAX_VANISHINGS if isinstance(error, VanishedError) else self.config.retries
-                failure = error if failed_starts > allowed else None
+                failure = error if failed_starts > allowed or isinstance(error, InputError) else None
             else:
                 failed_starts, failure = 0, None
                 self._feed(worker)
@@ -197,6 +198,7 @@ class Pool:
     def _feed(self, worker: WorkerLike) -> None:
         with self._lock:
             self._ready.add(worker)
+            self._vacant.discard(threading.current_thread())
             self._staff_changed.notify_all()
         while job := self._next_job():
             try:
@@ -220,7 +222,8 @@ class Pool:
                 return
             self._start_failure = error
             self._staff_changed.notify_all()
-            stranded = [] if self._hired else list(self._queue)
+            self._vacant.add(threading.current_thread())
+            stranded = list(self._queue) if len(self._vacant) == len(self._threads) else []
             if stranded:
                 self._queue.clear()
         for job in stranded:

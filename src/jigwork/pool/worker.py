@@ -1,5 +1,7 @@
 """An object in a process of its own, so that its crash or its hang is an error here and not our end."""
 
+import io
+import marshal
 import os
 import pickle
 import re
@@ -11,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import CodeType
 from typing import IO, Any, Protocol, cast
 
 import cloudpickle
@@ -64,10 +67,21 @@ class WorkerLike(Protocol):
 Hire = Callable[[str, Callable[[], object], float], WorkerLike]
 
 
+class _Pickler(cloudpickle.Pickler):
+    """Keeps the file names of a script's functions, which cloudpickle drops and our errors cite."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
 def pickle_build(name: str, build: Callable[[], object]) -> bytes:
     """`build` as it travels to a worker."""
     try:
-        return cloudpickle.dumps(build)
+        with io.BytesIO() as file:
+            _Pickler(file).dump(build)
+            return file.getvalue()
     except Exception as error:
         raise InputError(
             f"{name} cannot be sent to a worker process ({error}); open files, locks and connections "
