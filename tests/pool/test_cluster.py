@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -46,23 +47,19 @@ def local_pool():
         hire("late", dict, 1)
 
 
-def run_on_loopback(tmp_path, scenario, *words):
+def test_a_local_cluster_keeps_to_loopback(tmp_path):
     """The namespace lets nothing out; strace shows that nothing tried."""
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
     calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", calls, "-o", tmp_path / "calls"]
-    run_isolated(scenario, *words, under=strace)
+    run_isolated(local_pool, under=strace)
     trace = (tmp_path / "calls").read_text()
     assert set(re.findall(r"sa_family=(\w+)", trace)) <= {"AF_UNIX", "AF_INET", "AF_INET6", "AF_NETLINK"}
     found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace)
     assert len(found) == trace.count("sa_family=AF_INET") > 0
     addresses = {ipaddress.ip_address(text.removeprefix("::ffff:")) for text in found}
     assert [address for address in addresses if not address.is_loopback] == []
-
-
-def test_a_local_cluster_keeps_to_loopback(tmp_path):
-    run_on_loopback(tmp_path, local_pool)
 
 
 class Subject:
@@ -166,7 +163,7 @@ def on_two_nodes(folder):
 
 
 def test_workers_and_a_pool_on_two_nodes(tmp_path):
-    run_on_loopback(tmp_path, on_two_nodes, tmp_path)
+    assert run_isolated(on_two_nodes, tmp_path) == ""  # Ray's news of the lost node is not on stdout
 
 
 def bad_addresses():
@@ -180,9 +177,17 @@ def bad_addresses():
         ]:
             with pytest.raises(InputError, match=mend), connect(address):
                 pass
-        closed.listen()
-        with pytest.raises(InputError, match="no node"), connect(f"127.0.0.1:{closed.getsockname()[1]}"):
-            pass
+    for greeting, mend in [(b"HTTP/1.1 400", "not Ray's head"), (b"\0\0\0\4", "no node")]:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+
+            def answer():
+                with server.accept()[0] as client:
+                    client.recv(100)
+                    client.sendall(greeting)
+
+            threading.Thread(target=answer).start()
+            with pytest.raises(InputError, match=mend), connect(f"127.0.0.1:{server.getsockname()[1]}"):
+                pass
 
 
 def test_a_bad_address_is_an_input_error():

@@ -10,6 +10,7 @@ import secrets
 import signal
 import site
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -37,6 +38,7 @@ def session(address: str) -> Iterator[None]:
 
         if ray.is_initialized():
             raise InputError("this process is already connected to Ray; call ray.shutdown() first")
+        stack.enter_context(_news_on_stderr())
         if threading.current_thread() is threading.main_thread():
             handler = signal.getsignal(signal.SIGTERM) or signal.SIG_DFL
             stack.callback(signal.signal, signal.SIGTERM, handler)
@@ -102,6 +104,25 @@ def silence() -> Iterator[None]:
                 ray_constants.ENABLE_RAY_CLUSTER = before
 
 
+@contextmanager
+def _news_on_stderr() -> Iterator[None]:
+    """Ray prints its cluster's news on stdout, which is for our results, and has no setting to stop it."""
+    from ray._private import worker
+
+    original = worker.print_worker_logs
+
+    def show(batch: Any, _: Any, *options: Any) -> None:
+        # Having more workers than cores is what we asked for.
+        if not any("maximum expected startup concurrency" in line for line in batch.get("lines", ())):
+            original(batch, sys.stderr, *options)
+
+    worker.print_worker_logs = show  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        worker.print_worker_logs = original
+
+
 def _start(home: Path) -> None:
     real_home = {name: os.environ[name] for name in _HOMES if name in os.environ}
     try:
@@ -135,7 +156,7 @@ def _join(address: str) -> None:
         )
     try:
         # Ray itself would try for many minutes.
-        socket.create_connection((host.strip("[]"), int(port)), _REACH_SECONDS).close()
+        _greet(host.strip("[]"), int(port))
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"Ray address '{target}': cannot reach it ({getattr(error, 'strerror', None) or error}); "
@@ -154,6 +175,16 @@ def _join(address: str) -> None:
             f"Ray address '{target}': cannot join it ({_gist(error)}); jigwork must run on a node of the "
             "cluster, with its token and its versions of Ray and Python"
         ) from error
+
+
+def _greet(host: str, port: int) -> None:
+    """Raise unless a gRPC server answers there. One begins with HTTP/2's SETTINGS, a frame of type 4."""
+    with socket.create_connection((host, port), _REACH_SECONDS) as probe:
+        if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+            probe.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            with probe.makefile("rb") as answer:
+                if answer.read(4)[3:] != b"\x04":
+                    raise ConnectionError("what answers is not Ray's head, whose port is usually 6379")
 
 
 def _init(**options: Any) -> None:
