@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def main(argv: list[str]) -> None:
     parser = command_parser("eval", "run")
-    parser.add_argument("--episodes", type=int, default=1000, metavar="N", help="default: 1000")
+    parser.add_argument("--episodes", type=int, metavar="N", help="default: 1000; for gym, 100")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="picks the episodes; default: 0")
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
     source = parser.add_mutually_exclusive_group()
@@ -35,7 +35,7 @@ def main(argv: list[str]) -> None:
         run.output(options.report)
 
     messages = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    with messages.status(f"Running {options.episodes:,} episodes of the policy and of each baseline"):
+    with messages.status("Running the episodes of the policy and of each baseline"):
         evaluation = jigwork.evaluate(
             run,
             task_config,

@@ -1,8 +1,12 @@
 """Flags from settings classes. A command's own few options are read first, since they decide the rest."""
 
 import argparse
+import ast
 import dataclasses
+import json
+import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,6 +47,31 @@ def _file_or_none(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
     )
 
 
+@_FILES.primitive_rule
+def _options(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
+    if info.type != dict[str, Any]:
+        return None
+    return PrimitiveConstructorSpec(
+        nargs="*",
+        metavar="KEY=VALUE ...",
+        instance_from_str=lambda words: dict(map(key_and_value, words)),
+        is_instance=lambda value: isinstance(value, dict),
+        str_from_instance=lambda table: [f"{key}={json.dumps(value)}" for key, value in table.items()],
+    )
+
+
+def key_and_value(word: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML's or Python's, or else plain text."""
+    key, equals, text = word.partition("=")
+    if not equals:
+        raise ValueError(f"'{word}' must be KEY=VALUE")
+    with suppress(ValueError, SyntaxError, RecursionError):
+        return key, ast.literal_eval(text)
+    with suppress(tomllib.TOMLDecodeError, RecursionError):
+        return key, tomllib.loads(f"value = {text}")["value"]
+    return key, text
+
+
 def command_parser(command: str, first: str) -> argparse.ArgumentParser:
     """A parser for a command's own options, which come after its TASK or RUN."""
     parser = argparse.ArgumentParser(
@@ -52,7 +81,9 @@ def command_parser(command: str, first: str) -> argparse.ArgumentParser:
         first,
         metavar=first.upper(),
         nargs="?",
-        help="a run folder, or builtin:NAME" if first == "run" else "such as docking",
+        help="a run folder, or builtin:NAME"
+        if first == "run"
+        else "such as docking, gym:CartPole-v1 or gym:module:factory",
     )
     parser.add_argument(
         "-h", "--help", action="store_true", help=f"show the options; after {first.upper()}, its settings too"

@@ -1,27 +1,28 @@
-"""The settings of a whole run: its task, its learner and the loop."""
+"""The settings of a whole run: its task, its learner, the loop, and where the work is done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from jigwork.core import registry
+from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError, suggest
+from jigwork.core.pool_config import PoolConfig
 from jigwork.core.settings import (
+    BatchSize,
     Count,
     Fraction,
     Positive,
     from_table,
+    lay_over,
     overlay,
     read_toml,
     require_type,
     settings,
     to_table,
 )
-
-ROUND = 10
-"""Steps that the environments take with one set of weights, while the learner makes as many updates."""
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=1 << 32)]
 
@@ -30,23 +31,31 @@ Seed = Annotated[int, Field(strict=True, ge=0, lt=1 << 32)]
 class TrainingConfig:
     """The loop. Every schedule counts steps, so a run does not depend on the machine's speed."""
 
-    steps: Annotated[int, Field(strict=True, gt=0, lt=1 << 31)] = 2_560_000
-    """The budget, in steps of all the environments together; rounded up to ten steps of each."""
-    envs: Annotated[int, Field(strict=True, gt=0, le=65536)] = 64
-    """Environments side by side. Each step of them all is followed by one update."""
-    warmup_steps: Annotated[int, Field(strict=True, ge=0)] = 3200
+    steps: Annotated[int, Field(strict=True, gt=0, lt=(1 << 31) - (1 << 28))] = 500_000
+    """The budget, in steps of all the environments together; rounded up to whole rounds."""
+    envs: Annotated[int, Field(strict=True, gt=0, le=65536)] = 16
+    """Environments side by side."""
+    round: Annotated[int, Field(strict=True, gt=1, le=4096)] = 16
+    """Steps that each environment takes with one set of weights. It is the length of a rollout."""
+    updates: Annotated[int, Field(strict=True, gt=0, le=4096)] = 1
+    """Updates from replay for each step of all the environments."""
+    normalise: bool = True
+    """Scale features and rewards by their running statistics. The policy keeps those of the features."""
+    replay_gigabytes: Positive = 1.0
+    """Replay holds fewer steps than the learner's `replay_size` if they would take more than this."""
+    warmup_steps: Annotated[int, Field(strict=True, ge=0)] = 0
     """Steps over which the learning rates rise from zero."""
     final_rate: Fraction = 0.01
     """The share of the learning rates that is left at the end of the budget."""
     encoder_rate: Positive = 5e-3
-    """The encoder's learning rate."""
-    encoder_batch_size: Annotated[int, Field(strict=True, gt=0, le=65536)] = 32
+    """The learning rate of a task's encoder, if it learns from labels."""
+    encoder_batch_size: BatchSize = 32
     """Examples in an update of the encoder."""
     encoder_examples: Annotated[int, Field(strict=True, gt=0, le=1 << 20)] = 4096
     """Recent examples that the encoder learns from."""
-    validate_every: Count = 320_000
+    validate_every: Count = 50_000
     """Steps between validations, which choose the best checkpoint."""
-    validation_episodes: Annotated[int, Field(strict=True, gt=0, le=1_000_000)] = 1024
+    validation_episodes: Annotated[int, Field(strict=True, gt=0, le=1_000_000)] = 16
     """Episodes in a validation. Neither training nor `eval` uses them."""
     checkpoint_seconds: Positive = 20.0
     """Time between checkpoints."""
@@ -64,7 +73,16 @@ class TrainingConfig:
     @property
     def iterations(self) -> int:
         """The budget in steps of each environment, rounded up to whole rounds."""
-        return -(-self.steps // (self.envs * ROUND)) * ROUND
+        return -(-self.steps // (self.envs * self.round)) * self.round
+
+    @property
+    def total(self) -> int:
+        """The budget, rounded up to whole rounds."""
+        return self.iterations * self.envs
+
+
+SHARED = ("training", "pool")
+"""The sections that every run has, whatever its task and learner."""
 
 
 @dataclass(frozen=True)
@@ -77,59 +95,91 @@ class RunConfig:
     learner_config: Any
     training: TrainingConfig
     seed: int = 0
+    pool: PoolConfig = field(default_factory=PoolConfig)
 
     def __post_init__(self) -> None:
         from_table(Seed, self.seed, "seed")
-        require_type(self.task_config, registry.load("task", self.task).config_type, "task_config")
+        require_type(self.task_config, registry.task_type(self.task).config_type, "task_config")
         require_type(self.learner_config, registry.load("learner", self.learner), "learner_config")
         require_type(self.training, TrainingConfig, "training")
 
-    @staticmethod
-    def default(task: str, learner: str | None = None) -> "RunConfig":
-        """The defaults of a task, with its own learner unless another is named."""
-        task_type = registry.load("task", task)
-        learner = learner or task_type.learner
-        return RunConfig(
-            task, task_type.config_type(), learner, registry.load("learner", learner)(), TrainingConfig()
-        )
+    @property
+    def family(self) -> str:
+        """The task's name up to any colon, which is the name of its section."""
+        return _family(self.task)
+
+    @property
+    def sections(self) -> dict[str, Any]:
+        """The settings other than the task's, by the names that they have in a file and in flags."""
+        return {self.learner: self.learner_config} | {name: getattr(self, name) for name in SHARED}
+
+    def with_sections(self, given: dict[str, Any]) -> "RunConfig":
+        """With dicts or settings laid over the `sections` of their names."""
+        return self._with({name: lay_over(self.sections[name], given[name], name) for name in given})
+
+    def _with(self, sections: dict[str, Any]) -> "RunConfig":
+        fields = {"learner_config" if name == self.learner else name: new for name, new in sections.items()}
+        return replace(self, **fields)
 
     @staticmethod
-    def read(path: Path, task: str | None = None, learner: str | None = None) -> "RunConfig":
-        """The defaults with a config file laid over them. A run's own `config.toml` is such a file."""
-        table = read_toml(path)
-        for key in ("task", "learner"):
-            if not isinstance(table.get(key, ""), str):
-                raise InputError(
-                    f"{path}: {key} must be a name in quotes; settings go in a table of that name"
-                )
-        if task and table.get("task", task) != task:
-            raise InputError(f"{path}: task is '{table['task']}', but this run is of '{task}'")
-        base = RunConfig.default(task or table.get("task", ""), learner or table.get("learner"))
-        known = {"format", "versions", "task", "learner", "seed", "training", base.task, base.learner}
+    def default(task: str, learner: str | None = None, built: Task | None = None) -> "RunConfig":
+        """The defaults of a task, with its own learner unless another is named.
+
+        They are the settings' own, under the learner's for the loop, under the task's. `built` is the task
+        with other settings than its defaults.
+        """
+        built = built or registry.make_task(task, registry.task_type(task).config_type())
+        learner = learner or built.learner
+        own = registry.load("learner", learner)()
+        plain = RunConfig(task, built.config, learner, own, TrainingConfig(**getattr(own, "loop", {})))
+        return plain.with_sections(built.defaults(learner))
+
+    @staticmethod
+    def read(
+        path: Path | None, task: str | None = None, learner: str | None = None, built: Task | None = None
+    ) -> "RunConfig":
+        """The defaults with a config file laid over them. A run's own `config.toml` is such a file.
+
+        `built` stands in for the file's section of the task.
+        """
+        table = _read(path, task)
+        task = task or table.get("task", "")
+        built = built or registry.make_task(task, read_task_config(path, task))
+        base = RunConfig.default(task, learner or table.get("learner"), built)
+        if path is None:
+            return base
+        sections = base.sections | {base.family: base.task_config}
+        known = {"format", "versions", "task", "learner", "seed", *sections}
         for key in sorted(table.keys() - known):
-            sections = {
-                base.task: base.task_config,
-                base.learner: base.learner_config,
-                "training": base.training,
-            }
             homes = [name for name, section in sections.items() if hasattr(section, key)]
             mend = f"put it under [{homes[0]}]" if homes else suggest(key, known)
+            if key in registry.names("learner"):
+                mend = f'the learner is {base.learner}; to use these settings, add learner = "{key}"'
             raise InputError(f"{path}: {key}: unknown key; {mend}")
-        return RunConfig(
-            task=base.task,
-            task_config=overlay(base.task_config, table.get(base.task, {}), path, base.task),
-            learner=base.learner,
-            learner_config=overlay(base.learner_config, table.get(base.learner, {}), path, base.learner),
-            training=overlay(base.training, table.get("training", {}), path, "training"),
-            seed=from_table(Seed, table.get("seed", 0), path, "seed"),
-        )
+        laid = {name: overlay(old, table.get(name, {}), path, name) for name, old in base.sections.items()}
+        return replace(base._with(laid), seed=from_table(Seed, table.get("seed", 0), path, "seed"))
 
     def to_table(self, folder: Path | None = None) -> dict[str, Any]:
-        return {
-            "task": self.task,
-            "learner": self.learner,
-            "seed": self.seed,
-            "training": to_table(self.training),
-            self.learner: to_table(self.learner_config),
-            self.task: to_table(self.task_config, folder),
-        }
+        sections = self.sections | {self.family: self.task_config}
+        heading = {"task": self.task, "learner": self.learner, "seed": self.seed}
+        return heading | {name: to_table(section, folder) for name, section in sections.items()}
+
+
+def read_task_config(path: Path | None, task: str) -> Any:
+    """A task's defaults, with its section of a config file laid over them."""
+    base, family = registry.task_type(task).config_type(), _family(task)
+    return overlay(base, _read(path, task).get(family, {}), path, family) if path else base
+
+
+def _read(path: Path | None, task: str | None) -> dict[str, Any]:
+    table = read_toml(path) if path else {}
+    for key in ("task", "learner"):
+        if not isinstance(table.get(key, ""), str):
+            raise InputError(f"{path}: {key} must be a name in quotes; settings go in a table of that name")
+    if task and table.get("task", task) != task:
+        raise InputError(f"{path}: task is '{table['task']}', but this run is of '{task}'")
+    return table
+
+
+def _family(task: str) -> str:
+    return task.partition(":")[0]

@@ -3,13 +3,16 @@ environment; the loop adds the batch."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
     from jax import Array
+
+    from jigwork.core.spaces import Spaces
 
 Tree = Any
 """Arrays nested in named tuples and dicts."""
@@ -19,6 +22,7 @@ class Outcome(NamedTuple):
     """What a step led to. `metrics` describe the episode, and count only on its last step."""
 
     reward: Array
+    """A number, or one for each of the task's `reward_weights` if it has several."""
     terminated: Array
     truncated: Array
     metrics: dict[str, Array]
@@ -42,6 +46,40 @@ class CompiledEnv(Protocol):
 
     def truth(self, state: Any) -> Tree:
         """What only a simulator knows. Critics read it and encoders learn from it; no policy is given it."""
+        return ()
+
+
+class SlowReward(NamedTuple):
+    """The part of a step's reward that the pool works out, from the contents in `info["reward_jobs"]`."""
+
+    name: str
+    version: str
+    """Results of another version are not taken from the cache."""
+    measure: Callable[[Any], float | Sequence[float]]
+    """From one content to its metrics."""
+    derive: Callable[[list[tuple[float, ...]]], Any]
+    """From the metrics of a step's contents to what is added to its reward."""
+
+
+@dataclass(frozen=True)
+class HostEnv:
+    """A Gymnasium `Env` or `VectorEnv`. It runs in processes of its own, so that it cannot hang ours."""
+
+    name: str
+    make: Callable[[], Any]
+    timeout: float = 60.0
+    """Seconds for one step of all the environments in a process."""
+    max_steps: int = 30_000
+    """Where episodes are cut off, unless the environment is registered with a limit of its own."""
+    processes: int | None = None
+    """None leaves one core to the learner, and gives a process four environments at least."""
+    heuristic: Callable[[Any, Any, Any], Any] | None = None
+    """From the environment, an observation and its mask to the action that `Advised` takes."""
+    slow_reward: SlowReward | None = None
+    spaces: Spaces | None = None
+    """What the policy expects. None until the environment has been asked."""
+    spare: list[Any] = field(default_factory=list, compare=False, repr=False)
+    """The process that was asked for the spaces, until it is put to work."""
 
 
 class Controller(Protocol):
@@ -54,51 +92,81 @@ class Controller(Protocol):
         """The next memory, and the action."""
 
 
+class Inputs(NamedTuple):
+    """What a learner is shown at one step. Parts that a task lacks are None."""
+
+    features: Array | None
+    truth: Array | None = None
+    images: tuple[Array, ...] = ()
+    """Each [height, width, channels]: bytes, or floats of about 0 to 1."""
+    mask: Array | None = None
+    """[action, choices]: the values that each entry of the action may take."""
+    advice: Array | None = None
+    """What the teacher would do."""
+
+
+class Sizes(NamedTuple):
+    """The shapes of `Inputs` and of a learner's action."""
+
+    features: int
+    truth: int
+    action: int
+    choices: int = 0
+    """Each entry of the action is a whole number below this; if it is 0, a number in [-1, 1]."""
+    images: tuple[tuple[int, int, int], ...] = ()
+    flags: int = 0
+    """So many features at the end are 0 or 1, and are not normalised."""
+    reward_weights: tuple[float, ...] = (1.0,)
+
+
 class Encoder(Protocol):
     """The task's half of a policy, an Equinox module. It turns observations into the features that a learner
-    acts on, and the learner's action in [-1, 1] into the task's units. `loss` trains its weights, so features
-    keep their meaning as it learns, and replay can hold them instead of observations."""
+    acts on, and the learner's action into the task's units. If it has weights, its `loss(memory, truth)`
+    trains them, so features keep their meaning as it learns, and replay can hold them."""
 
     @property
-    def action_size(self) -> int: ...
+    def sizes(self) -> Sizes:
+        """Its `truth` and `reward_weights` are filled in later."""
 
     def start(self) -> Tree: ...
 
     def remember(self, memory: Any, observation: Any) -> Tree: ...
 
-    def features(self, memory: Any) -> Tree: ...
+    def features(self, memory: Any) -> Tree:
+        """`Inputs`, or any other tree, whose numbers then make one vector."""
 
     def command(self, memory: Any, features: Any, action: Array) -> tuple[Tree, Tree]: ...
 
-    def loss(self, memory: Any, truth: Any) -> Array: ...
+    def label(self, command: Any) -> Array:
+        """The learner's action that comes nearest to one in the task's units; for cloning."""
 
 
-class Sizes(NamedTuple):
-    """Lengths of the vectors that a learner works with."""
-
-    features: int
-    truth: int
-    action: int
+Diet = Literal["transitions", "demonstrations", "rollouts", "returns"]
 
 
 class Learner(Protocol):
     """An algorithm as pure functions over one state tree. It works on batches."""
 
-    consumes: ClassVar[Literal["transitions", "sequences", "rollouts", "returns"]]
+    consumes: ClassVar[Diet]
+    """Samples from replay, without or with a teacher's advice; a round's steps; or episodes' returns."""
+    separates_rewards: ClassVar[bool]
+    """Whether it is given each of several rewards, or their weighted sum."""
 
     @property
     def config(self) -> Any: ...
 
     def init(self, key: Array, sizes: Sizes) -> Tree: ...
 
-    def act(self, state: Any, carry: Tree, features: Array, key: Array) -> tuple[Tree, Array]:
-        """The next carry, and an exploring action."""
+    def act(
+        self, actor: Any, carry: Tree, inputs: Inputs, key: Array, step: Array
+    ) -> tuple[Tree, Array, Tree]:
+        """The next carry, an exploring action that the mask allows, and a note that is kept with the step."""
 
     def update(self, state: Any, batch: Any, key: Array, rate_scale: Array) -> tuple[Tree, dict[str, Array]]:
         """Learn from one batch, at `rate_scale` times the configured learning rate."""
 
-    def actor(self, state: Any) -> Callable[[Array], Array]:
-        """The module that maps features to the best action, for a policy."""
+    def actor(self, state: Any) -> Callable[[Inputs], Array]:
+        """The module that maps inputs to the best action. It is all that `act` and a policy need."""
 
 
 class Metric(NamedTuple):
@@ -112,7 +180,7 @@ class Metric(NamedTuple):
 class Contender(NamedTuple):
     """A controller and the environment it is judged in."""
 
-    env: CompiledEnv
+    env: CompiledEnv | HostEnv
     controller: Controller
 
 
@@ -121,7 +189,7 @@ class Trial(NamedTuple):
 
     episodes: Mapping[str, np.ndarray]
     replay: Callable[[np.ndarray], list[Tree]]
-    """From episode numbers to the states of each, stacked along time."""
+    """From episode numbers to the states of each, stacked along time. Only a compiled environment has any."""
 
 
 class Section(NamedTuple):
@@ -139,28 +207,26 @@ class Remark(NamedTuple):
     sentence: str
 
 
+RETURN = Metric("return", "the sum of an episode's rewards")
+
+
 class Task(Protocol):
-    """A problem, built from its frozen config."""
+    """A problem, built from its frozen config. A subclass inherits every part that has a default here."""
 
     config_type: ClassVar[type]
-    learner: ClassVar[str]
-    """The default learner."""
-    metrics: ClassVar[tuple[Metric, ...]]
-    """The first is the headline: higher is better, and it picks the strongest baseline."""
-    builtin: ClassVar[Path | None]
+    builtin: ClassVar[Path | None] = None
     """The run that `builtin:NAME` means."""
+    argument: ClassVar[str | None] = None
+    """For a task that is called `NAME:ARGUMENT`, an example of the latter. It is built with that too."""
+    episodes: ClassVar[int] = 1000
+    """In an evaluation, by default."""
+    config: Any
 
-    def __init__(self, config: Any) -> None: ...
+    def __init__(self, config: Any) -> None:
+        self.config = config
 
-    @property
-    def label(self) -> str:
-        """A word for the cases that this config draws, fit for a file name."""
-
-    def env(self, training: bool = False) -> CompiledEnv:
+    def env(self, training: bool = False) -> CompiledEnv | HostEnv:
         """For `training` it may add easier episodes, which no policy is judged on."""
-
-    def judging_env(self) -> CompiledEnv:
-        """`env`, with whatever stands between a shipped policy and the world. `eval` runs in it."""
 
     def encoder(self, key: Array) -> Encoder: ...
 
@@ -169,16 +235,61 @@ class Task(Protocol):
 
     def baselines(self) -> dict[str, Contender]: ...
 
+    def teacher(self) -> Controller:
+        """Whom cloning copies; by default the last baseline."""
+        return list(self.baselines().values())[-1].controller
+
+    @property
+    def learner(self) -> str:
+        """The default learner."""
+        return "ppo"
+
+    def defaults(self, learner: str) -> dict[str, dict[str, Any]]:
+        """Where its settings differ from the learner's own, as a config file would give them."""
+        return {}
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The first is the headline: higher is better, and it picks the strongest baseline."""
+        return (RETURN,)
+
+    @property
+    def reward_weights(self) -> tuple[float, ...]:
+        """One for each reward. A return is their weighted sum."""
+        return (1.0,)
+
+    @property
+    def label(self) -> str:
+        """A word for the cases that this config draws, fit for a file name."""
+        return "default"
+
+    def judging_env(self) -> CompiledEnv | HostEnv:
+        """`env`, with whatever stands between a shipped policy and the world. `eval` runs in it."""
+        return self.env()
+
     def check_policy(self, trained: Any) -> None:
         """Raise `InputError` unless a policy trained with the config `trained` can run here."""
+        return
 
     def remarks(self, training: bool = False) -> dict[str, Remark]:
         """What `train` and `eval` should say about the cases of `env(training)`, by name."""
+        return {}
 
     def keep_inputs(self, folder: Path) -> Any:
         """Copy the files that the config names into `folder`, and return a config that names the copies."""
+        return self.config
 
-    def sections(self, trials: Mapping[str, Trial]) -> list[Section]: ...
+    def signature(self) -> dict[str, Any]:
+        """Whatever decides the policy's shapes and is not in the config. The run keeps it."""
+        return {}
+
+    def adopt(self, signature: dict[str, Any]) -> None:
+        """Take the `signature` that a policy was trained with."""
+        return
+
+    def sections(self, trials: Mapping[str, Trial]) -> list[Section]:
+        return []
 
     def export_metadata(self) -> dict[str, Any]:
         """What a user of an exported policy must know."""
+        return {}

@@ -20,6 +20,10 @@ class NotFiniteError(JigworkError):
     """Training met a NaN or an infinity."""
 
 
+class EnvError(InputError):
+    """A user's environment broke the rules of Gymnasium, or gave a NaN."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for a name that is not among `known`."""
     names = sorted(known)

@@ -1,12 +1,18 @@
 """Writing a file so that a crash or a full disk leaves the old one whole."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from jigwork.core.errors import JigworkError
 
 PARTIAL = ".partial"
+
+
+def file_name(text: str) -> str:
+    """`text`, as part of a file's name on any system."""
+    return re.sub(r"[^\w.-]+", "-", text)[:100]
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -3,7 +3,8 @@
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -14,14 +15,36 @@ Kind = Literal["task", "learner", "exporter"]
 
 def names(kind: Kind) -> list[str]:
     """Every installed plug-in of a kind."""
-    return sorted(entry_points(group=f"jigwork.{kind}s").names)
+    return sorted(_entries(kind).names)
 
 
 def load(kind: Kind, name: str) -> Any:
     """Import the plug-in `name`."""
-    for entry in entry_points(group=f"jigwork.{kind}s", name=name):
+    for entry in _entries(kind).select(name=name):
         return entry.load()
     raise InputError(f"no {kind} is called '{name}'; {suggest(name, names(kind))}")
+
+
+def task_type(name: str) -> Any:
+    """The class of the task `NAME` or `NAME:ARGUMENT`."""
+    family, _, argument = name.partition(":")
+    found = load("task", family)
+    if found.argument and not argument:
+        raise InputError(f"the task '{family}' needs more after a colon, as in {family}:{found.argument}")
+    if name != family and not found.argument:
+        raise InputError(f"the task '{family}' takes nothing after a colon")
+    return found
+
+
+def make_task(name: str, config: Any) -> Any:
+    """The task `NAME` or `NAME:ARGUMENT`, with its settings."""
+    return task_type(name)(config, *name.split(":", 1)[1:])
+
+
+@cache
+def _entries(kind: Kind) -> EntryPoints:
+    # A search reads a file of every installed package.
+    return entry_points(group=f"jigwork.{kind}s")
 
 
 def function_name(function: object) -> object:

@@ -16,7 +16,7 @@ from jigwork.core import registry
 from jigwork.core.config import RunConfig
 from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError
-from jigwork.core.files import PARTIAL, write_file
+from jigwork.core.files import PARTIAL, file_name, write_file
 from jigwork.core.settings import read_toml
 
 FORMAT = 1
@@ -40,7 +40,7 @@ class Run:
         if isinstance(run, Run):
             return run
         is_builtin = str(run).startswith(BUILTIN)
-        folder = registry.load("task", str(run).removeprefix(BUILTIN)).builtin if is_builtin else Path(run)
+        folder = registry.task_type(str(run).removeprefix(BUILTIN)).builtin if is_builtin else Path(run)
         if folder is None:
             raise InputError(f"{run}: this task ships no policy; train one")
         path = folder / "config.toml"
@@ -114,7 +114,24 @@ class Run:
     def task(self, task_config: Any = None) -> Any:
         """The run's task, or the same task with other settings."""
         config = self.config if task_config is None else replace(self.config, task_config=task_config)
-        return registry.load("task", config.task)(config.task_config)
+        task = registry.make_task(config.task, config.task_config)
+        # Until there are weights, a user may still mend their environment's spaces.
+        if self._signature.exists() and (
+            self.checkpoint("best").exists() or self.checkpoint("last").exists()
+        ):
+            try:
+                task.adopt(read_toml(self._signature))
+            except InputError as error:
+                raise InputError(f"{self._signature}: damaged ({error})") from None
+        return task
+
+    def save_signature(self, task: Task) -> None:
+        if signature := task.signature():
+            write_file(self._signature, tomli_w.dumps(signature).encode())
+
+    @property
+    def _signature(self) -> Path:
+        return self.inputs / "signature.toml"
 
     def checkpoint(self, which: Checkpoint) -> Path:
         return self.folder / "checkpoints" / f"{which}.safetensors"
@@ -145,6 +162,11 @@ class Run:
         return self.folder / "tensorboard"
 
     @property
+    def cache(self) -> Path | None:
+        """The default home of the pool's results."""
+        return None if self.is_builtin else self.folder / "cache"
+
+    @property
     def reports(self) -> Path:
         """A builtin lies in the installed package, so its reports go to the working directory."""
         return Path("reports") if self.is_builtin else self.folder / "reports"
@@ -153,7 +175,7 @@ class Run:
 def _claim_folder(task: str) -> Path:
     Path("runs").mkdir(exist_ok=True)
     for number in itertools.count(1):
-        folder = Path("runs") / f"{task}-{number}"
+        folder = Path("runs") / f"{file_name(task)}-{number}"
         try:
             folder.mkdir()
         except FileExistsError:

@@ -5,6 +5,7 @@ import functools
 import os
 import tomllib
 import typing
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, dataclass_transform
@@ -17,12 +18,15 @@ from jigwork.core.errors import InputError, suggest
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 1 << 20
+_GIVEN: dict[int, tuple[str, ...]] = {}
+"""The fields that were named when settings were made, by the id of those."""
 
 Real = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=0)]
 NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, gt=0)]
+BatchSize = Annotated[int, Field(strict=True, gt=0, le=65536)]
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
@@ -52,6 +56,8 @@ def settings(cls: type[T]) -> type[T]:
             validate(self, *args, **values)
         except pydantic.ValidationError as error:
             raise InputError(f"{cls.__name__}: {_describe(error, made)}") from None
+        _GIVEN[id(self)] = tuple(values)
+        weakref.finalize(self, _GIVEN.pop, id(self), None)
 
     made.__init__ = initialise
     return made
@@ -108,6 +114,16 @@ def from_table(cls: type[T], table: Any, source: object, prefix: str = "", folde
 def overlay(base: T, table: Any, path: Path, prefix: str = "") -> T:
     """`base` with the keys of a user's `table`, read from `path`, laid over it at any depth."""
     return from_table(type(base), _merged(base, table, path.parent), path, prefix, path.parent)
+
+
+def lay_over(base: T, given: Any, name: str) -> T:
+    """`base` with a dict laid over it, or with those fields of other settings that their maker named."""
+    if not isinstance(given, Mapping):
+        require_type(given, type(base), name)
+        if id(given) not in _GIVEN:
+            return given
+        given = {field: getattr(given, field) for field in _GIVEN[id(given)]}
+    return from_table(type(base), _merged(base, given, Path()), name)
 
 
 def _merged(base: Any, table: Any, folder: Path) -> Any:

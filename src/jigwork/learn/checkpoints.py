@@ -16,10 +16,10 @@ from jigwork.core.errors import InputError
 from jigwork.core.files import write_file
 
 
-def named_leaves(tree: Tree) -> dict[str, Any]:
-    """The leaves of a tree by their dotted paths, in the tree's order."""
+def named_leaves(tree: Tree, alone: str = "") -> dict[str, Any]:
+    """The leaves of a tree by their dotted paths, in the tree's order. A lone array is called `alone`."""
     leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+    return {jax.tree_util.keystr(path, simple=True, separator=".") or alone: leaf for path, leaf in leaves}
 
 
 def save_tree(path: Path, tree: Tree, notes: dict[str, Any]) -> None:

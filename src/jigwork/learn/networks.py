@@ -7,7 +7,12 @@ from itertools import pairwise
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Shaped
+
+from jigwork.core.contracts import Inputs, Sizes
+
+EYE_CELLS, EYE_WIDTH = 8, 128
+"""An image is reduced to at most so many cells along a side, and then to a vector of this length."""
 
 
 class Dense(eqx.Module):
@@ -51,7 +56,73 @@ class PatchConv(eqx.Module):
         self.dense = Dense(size * size * inputs, outputs, key, gain=math.sqrt(2))
         self.size = size
 
-    def __call__(self, image: Float[Array, "height width inputs"]) -> Float[Array, "rows columns outputs"]:
-        rows, columns = image.shape[0] // self.size, image.shape[1] // self.size
-        patches = image.reshape(rows, self.size, columns, -1).transpose(0, 2, 1, 3)
-        return self.dense(patches.reshape(rows * columns, -1)).reshape(rows, columns, -1)
+    def __call__(
+        self, image: Float[Array, "... height width inputs"]
+    ) -> Float[Array, "... rows columns out"]:
+        *batch, height, width, channels = image.shape
+        rows, columns = height // self.size, width // self.size
+        patches = image.reshape(-1, self.size, columns, self.size * channels).transpose(0, 2, 1, 3)
+        return self.dense(patches.reshape(-1, len(self.dense.weight))).reshape(*batch, rows, columns, -1)
+
+
+class Eye(eqx.Module):
+    """From an image to a vector: patches of patches until few are left, then a dense layer."""
+
+    convolutions: tuple[PatchConv, ...]
+    dense: Dense
+
+    def __init__(self, shape: tuple[int, int, int], key: Array) -> None:
+        *sides, channels = shape
+        convolutions: list[PatchConv] = []
+        while not convolutions or (max(sides) > EYE_CELLS and min(sides) > 1):
+            size, outputs = (2, 64) if convolutions else (4, 32)
+            convolutions.append(
+                PatchConv(channels, outputs, size, jax.random.fold_in(key, len(convolutions)))
+            )
+            sides, channels = [-(-side // size) for side in sides], outputs
+        self.convolutions = tuple(convolutions)
+        self.dense = Dense(math.prod(sides) * channels, EYE_WIDTH, jax.random.fold_in(key, len(convolutions)))
+
+    def __call__(self, image: Shaped[Array, "... height width channels"]) -> Float[Array, "... width"]:
+        x = image.astype(jnp.float32) / 255 if image.dtype == jnp.uint8 else image
+        for convolution in self.convolutions:
+            missing = [(0, -side % convolution.size) for side in x.shape[-3:-1]]
+            x = jax.nn.relu(convolution(jnp.pad(x, [(0, 0)] * (x.ndim - 3) + missing + [(0, 0)])))
+        x = self.dense(x.reshape(*x.shape[:-3], -1))
+        # Without this, one large step of Adam on so many inputs saturates all that follows.
+        x -= jnp.mean(x, axis=-1, keepdims=True)
+        return jnp.tanh(x * jax.lax.rsqrt(jnp.mean(x**2, axis=-1, keepdims=True) + 1e-5))
+
+
+class Senses(eqx.Module):
+    """Joins a learner's inputs into one vector. Only a `privileged` one reads the truth."""
+
+    eyes: tuple[Eye, ...]
+    privileged: bool = eqx.field(static=True)
+    width: int = eqx.field(static=True)
+
+    def __init__(self, sizes: Sizes, key: Array, privileged: bool = False) -> None:
+        self.eyes = tuple(Eye(shape, jax.random.fold_in(key, i)) for i, shape in enumerate(sizes.images))
+        self.privileged = privileged
+        self.width = sizes.features + privileged * sizes.truth + EYE_WIDTH * len(self.eyes)
+
+    def __call__(self, inputs: Inputs) -> Float[Array, "... width"]:
+        seen = (eye(image) for eye, image in zip(self.eyes, inputs.images, strict=True))
+        parts = jax.tree.leaves([inputs.features, inputs.truth if self.privileged else None, *seen])
+        return parts[0] if len(parts) == 1 else jnp.concatenate(parts, axis=-1)
+
+
+class Network(eqx.Module):
+    """An `Mlp` on a learner's inputs."""
+
+    senses: Senses
+    mlp: Mlp
+
+    def __init__(
+        self, sizes: Sizes, layers: Sequence[int], outputs: int, key: Array, privileged: bool = False
+    ) -> None:
+        self.senses = Senses(sizes, jax.random.fold_in(key, 0) if sizes.images else key, privileged)
+        self.mlp = Mlp((self.senses.width, *layers, outputs), key)
+
+    def __call__(self, inputs: Inputs) -> Float[Array, "... outputs"]:
+        return self.mlp(self.senses(inputs))

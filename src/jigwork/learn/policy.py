@@ -8,17 +8,19 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jigwork.core.contracts import Encoder, Sizes, Task, Tree
+from jigwork.core.contracts import Encoder, Inputs, Task, Tree
 from jigwork.core.errors import InputError
 from jigwork.core.runs import Checkpoint, Run
 from jigwork.learn.checkpoints import load_tree
+from jigwork.learn.normaliser import Moments, Scales, normalise
 
 
 class Policy(eqx.Module):
     """See `core.contracts.Controller`."""
 
     encoder: Encoder
-    actor: Callable[[Array], Array]
+    actor: Callable[[Inputs], Array]
+    normaliser: Moments | None = None
 
     def start(self) -> Tree:
         """The memory at the start of an episode."""
@@ -28,7 +30,8 @@ class Policy(eqx.Module):
         """The next memory, and the action."""
         memory = self.encoder.remember(memory, observation)
         features = self.encoder.features(memory)
-        return self.encoder.command(memory, features, self.actor(flatten(features)))
+        action = self.actor(normalise(self.normaliser, as_inputs(features)))
+        return self.encoder.command(memory, features, action)
 
 
 def flatten(tree: Tree) -> Float[Array, " size"]:
@@ -36,11 +39,9 @@ def flatten(tree: Tree) -> Float[Array, " size"]:
     return jnp.concatenate([jnp.ravel(leaf).astype(jnp.float32) for leaf in jax.tree.leaves(tree)])
 
 
-def policy_sizes(encoder: Encoder, truth: int) -> Sizes:
-    """The lengths of a learner's vectors."""
-    return Sizes(
-        jax.eval_shape(lambda: flatten(encoder.features(encoder.start()))).size, truth, encoder.action_size
-    )
+def as_inputs(features: Tree) -> Inputs:
+    """What an encoder's `features` gave, for a learner."""
+    return features if isinstance(features, Inputs) else Inputs(flatten(features))
 
 
 def policy_shapes(run: Run) -> Policy:
@@ -50,7 +51,9 @@ def policy_shapes(run: Run) -> Policy:
 
     def blank(key: Array) -> Policy:
         encoder = task.encoder(key)
-        return Policy(encoder, learner.actor(learner.init(key, policy_sizes(encoder, truth=0))))
+        sizes = encoder.sizes._replace(reward_weights=task.reward_weights)
+        normaliser = Scales.empty(sizes).features if run.config.training.normalise else None
+        return Policy(encoder, learner.actor(learner.init(key, sizes)), normaliser)
 
     return jax.eval_shape(lambda: blank(jax.random.key(0)))
 

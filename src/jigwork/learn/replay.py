@@ -4,36 +4,45 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Shaped
 
-from jigwork.core.contracts import Sizes
+from jigwork.core.contracts import Inputs, Tree
 
 
 class Step(NamedTuple):
-    """What each environment saw and did at one step.
+    """What each environment saw and did at one step: the fields of `Inputs`, and what followed.
 
     An episode's final observation takes a step of its own, marked `final`, whose action and reward mean
-    nothing. So the successor of any other step is simply the next one, and nothing is stored twice.
+    nothing. So the successor of any other step is simply the next one, and nothing is stored twice. A piece
+    of an episode ends in the same way, so pieces from anywhere can follow each other.
     """
 
-    features: Float[Array, "envs features"]
-    truth: Float[Array, "envs truth"]
-    action: Float[Array, "envs action"]
-    reward: Float[Array, " envs"]
+    features: Float[Array, "envs features"] | None
+    truth: Float[Array, "envs truth"] | None
+    action: Shaped[Array, "envs action"]
+    reward: Float[Array, "envs *rewards"]
     terminated: Bool[Array, " envs"]
     final: Bool[Array, " envs"]
+    images: tuple[Array, ...] = ()
+    mask: Array | None = None
+    advice: Array | None = None
+    note: Tree = None
+    """From the learner's `act`."""
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.features, self.truth, self.images, self.mask, self.advice)
 
 
 class Transitions(NamedTuple):
     """The value of `action` is `reward + discount * V(next)`. Rows of zero `weight` are not transitions."""
 
-    features: Float[Array, "batch features"]
-    truth: Float[Array, "batch truth"]
-    action: Float[Array, "batch action"]
-    reward: Float[Array, " batch"]
+    now: Inputs
+    action: Shaped[Array, "batch action"]
+    reward: Float[Array, "batch *rewards"]
     discount: Float[Array, " batch"]
-    next_features: Float[Array, "batch features"]
-    next_truth: Float[Array, "batch truth"]
+    next: Inputs
     weight: Float[Array, " batch"]
 
 
@@ -43,20 +52,19 @@ class Replay(NamedTuple):
     written: Int[Array, ""]
 
 
-def empty_replay(length: int, envs: int, sizes: Sizes) -> Replay:
-    """Room for `length` steps of each environment."""
-    features, truth, action = (jnp.zeros((length, envs, size)) for size in sizes)
-    flags = jnp.zeros((length, envs), bool)
-    return Replay(Step(features, truth, action, jnp.zeros((length, envs)), flags, flags), jnp.int32(0))
+def replay_shapes(length: int, like: Step) -> Replay:
+    """Room for `length` steps shaped as `like`. An empty replay is all zeros."""
+    steps = jax.tree.map(lambda x: jax.ShapeDtypeStruct((length, *x.shape), x.dtype), like)
+    return Replay(steps, jax.ShapeDtypeStruct((), np.int32))  # type: ignore[arg-type]
 
 
-def add(replay: Replay, step: Step) -> Replay:
-    """Write over the oldest step."""
-    slot = replay.written % len(replay.steps.reward)
-    steps = jax.tree.map(
-        lambda ring, new: jax.lax.dynamic_update_index_in_dim(ring, new, slot, 0), replay.steps, step
+def add(replay: Replay, steps: Step) -> Replay:
+    """Write steps along a first axis, whose count divides the ring's length, over the oldest."""
+    slot = replay.written % len(replay.steps.final)
+    rings = jax.tree.map(
+        lambda ring, new: jax.lax.dynamic_update_slice_in_dim(ring, new, slot, 0), replay.steps, steps
     )
-    return Replay(steps, replay.written + 1)
+    return Replay(rings, replay.written + len(steps.final))
 
 
 def sample(replay: Replay, key: Array, batch_size: int, n_step: int, discount: float) -> Transitions:
@@ -64,7 +72,7 @@ def sample(replay: Replay, key: Array, batch_size: int, n_step: int, discount: f
 
     Only a termination zeroes the discount: after a time limit the final observation is bootstrapped from.
     """
-    steps, (length, envs) = replay.steps, replay.steps.reward.shape
+    steps, (length, envs) = replay.steps, replay.steps.final.shape
     oldest = jnp.maximum(replay.written - length, 0)
     available = replay.written - n_step - oldest
     place = jax.random.bits(key, (batch_size,)) % (jnp.maximum(available, 1) * envs).astype(jnp.uint32)
@@ -74,15 +82,13 @@ def sample(replay: Replay, key: Array, batch_size: int, n_step: int, discount: f
     taken = jnp.sum(counts, axis=0)
     terminated = jnp.any(steps.terminated[window] & counts, axis=0)
     first, last = (t % length, env), ((t + taken) % length, env)
+    each = (..., *[None] * (steps.reward.ndim - 2))
+    rewards = jnp.where(counts[each], steps.reward[window], 0)
     return Transitions(
-        features=steps.features[first],
-        truth=steps.truth[first],
+        now=jax.tree.map(lambda x: x[first], steps.inputs),
         action=steps.action[first],
-        reward=jnp.sum(
-            jnp.where(counts, steps.reward[window], 0) * discount ** jnp.arange(n_step)[:, None], axis=0
-        ),
+        reward=jnp.sum(rewards * (discount ** jnp.arange(n_step)[:, None])[each], axis=0),
         discount=jnp.where(terminated, 0.0, discount**taken),
-        next_features=steps.features[last],
-        next_truth=steps.truth[last],
+        next=jax.tree.map(lambda x: x[last], steps.inputs),
         weight=(counts[0] & (available > 0)).astype(jnp.float32),
     )

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
-from jigwork.core.contracts import Sizes, Tree
+from jigwork.core.contracts import Diet, Inputs, Sizes, Tree
+from jigwork.core.errors import InputError
 from jigwork.learn.descent import descend, start_descent
-from jigwork.learn.networks import Mlp
+from jigwork.learn.networks import Mlp, Senses
 from jigwork.learn.replay import Transitions
 from jigwork.learn.sac_config import SacConfig
 
@@ -23,22 +24,25 @@ class Actor(eqx.Module):
     """A Gaussian squashed into [-1, 1]. Called, it gives its most likely action."""
 
     network: Mlp
+    senses: Senses
 
-    def __call__(self, features: Array) -> Array:
-        output = self.network(features)
+    def __call__(self, inputs: Inputs) -> Array:
+        output = self.network(self.senses(inputs))
         return jnp.tanh(output[..., : output.shape[-1] // 2])
 
-    def sample(self, features: Array, noise: Array) -> tuple[Array, Array]:
+    def sample(self, inputs: Inputs, noise: Array) -> tuple[Array, Array]:
         """The action for standard normal `noise`, and its log-density."""
-        mean, raw = jnp.split(self.network(features), 2, axis=-1)
+        mean, raw = jnp.split(self.network(self.senses(inputs)), 2, axis=-1)
         return squashed_gaussian(mean, 3 * jnp.tanh(raw + 0.5) - 2, noise)
 
 
 class Critics(eqx.Module):
     networks: tuple[Mlp, Mlp]
+    senses: Senses
 
-    def __call__(self, features: Array, truth: Array, action: Array) -> Float[Array, "2 batch"]:
-        inputs = jnp.concatenate([features, truth, action], axis=-1)
+    def __call__(self, sensed: Array, action: Array) -> Float[Array, "2 batch"]:
+        """`sensed` comes from `senses`, which is costly for images and serves more than one action."""
+        inputs = jnp.concatenate([sensed, action], axis=-1)
         return jnp.stack([network(inputs)[..., 0] for network in self.networks])
 
 
@@ -90,23 +94,28 @@ class Sac:
     """See `core.contracts.Learner`."""
 
     config: SacConfig
-    consumes: ClassVar[Literal["transitions", "sequences", "rollouts", "returns"]] = "transitions"
+    consumes: ClassVar[Diet] = "transitions"
+    separates_rewards: ClassVar[bool] = False
 
     def init(self, key: Array, sizes: Sizes) -> SacState:
-        config, keys = self.config, jax.random.split(key, 3)
-        actor = Actor(Mlp((sizes.features, *config.actor_layers, 2 * sizes.action), keys[0]))
-        layers = (sum(sizes), *config.critic_layers, 1)
-        critics = Critics((Mlp(layers, keys[1]), Mlp(layers, keys[2])))
+        if sizes.choices:
+            raise InputError("sac needs continuous actions, and these are discrete; use ppo, dqn or es")
+        config, keys = self.config, jax.random.split(key, 5)
+        plain, privileged = Senses(sizes, keys[3]), Senses(sizes, keys[4], privileged=True)
+        actor = Actor(Mlp((plain.width, *config.actor_layers, 2 * sizes.action), keys[0]), plain)
+        layers = (privileged.width + sizes.action, *config.critic_layers, 1)
+        critics = Critics((Mlp(layers, keys[1]), Mlp(layers, keys[2])), privileged)
         weights = Weights(actor, critics, jnp.log(jnp.float32(config.temperature)))
         return SacState(weights, critics, start_descent(weights))
 
     def actor(self, state: SacState) -> Actor:
         return state.weights.actor
 
-    def act(self, state: SacState, carry: Tree, features: Array, key: Array) -> tuple[Tree, Array]:
-        actor = state.weights.actor
-        noise = jax.random.normal(key, jax.eval_shape(actor.__call__, features).shape)
-        return carry, actor.sample(features, noise)[0]
+    def act(
+        self, actor: Actor, carry: Tree, inputs: Inputs, key: Array, step: Array
+    ) -> tuple[Tree, Array, Tree]:
+        shape = len(jax.tree.leaves(inputs)[0]), len(actor.network.layers[-1].bias) // 2
+        return carry, actor.sample(inputs, jax.random.normal(key, shape))[0], None
 
     def update(
         self, state: SacState, batch: Transitions, key: Array, rate_scale: Array
@@ -124,11 +133,12 @@ class Sac:
     ) -> tuple[Array, dict[str, Array]]:
         """The sum of the three losses. Each reaches only its own weights, so one gradient serves all."""
         temperature = jnp.exp(weights.log_temperature)
-        next_action, log_p_next = weights.actor.sample(batch.next_features, noise[1])
-        q_next = target(batch.next_features, batch.next_truth, next_action)
-        q_taken = weights.critics(batch.features, batch.truth, batch.action)
-        action, log_p = weights.actor.sample(batch.features, noise[0])
-        q_drawn = jax.lax.stop_gradient(weights.critics)(batch.features, batch.truth, action)
+        next_action, log_p_next = weights.actor.sample(batch.next, noise[1])
+        q_next = target(target.senses(batch.next), next_action)
+        sensed = weights.critics.senses(batch.now)
+        q_taken = weights.critics(sensed, batch.action)
+        action, log_p = weights.actor.sample(batch.now, noise[0])
+        q_drawn = jax.lax.stop_gradient(weights.critics)(jax.lax.stop_gradient(sensed), action)
         target_entropy = self.config.target_entropy * action.shape[-1]
 
         def mean(values: Batch) -> Array:

@@ -1,36 +1,38 @@
 """SAC's settings, apart from the algorithm so that `--help` needs no JAX."""
 
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from jigwork.core.contracts import Learner
-from jigwork.core.settings import Count, Fraction, Positive, Real, settings
+from jigwork.core.settings import BatchSize, Count, Fraction, Positive, Real, settings
 
 
 @settings
 class SacConfig:
     """Soft actor-critic."""
 
-    learning_rate: Positive = 4e-3
+    loop: ClassVar[dict[str, Any]] = {"steps": 300_000, "envs": 8, "updates": 2}
+
+    learning_rate: Positive = 2e-3
     """Adam's, at the start."""
-    batch_size: Annotated[int, Field(strict=True, gt=0, le=65536)] = 256
+    batch_size: BatchSize = 256
     """Transitions in an update."""
-    discount: Fraction = 0.98
+    discount: Fraction = 0.99
     """For each step."""
-    n_step: Annotated[int, Field(strict=True, gt=0, le=32)] = 5
+    n_step: Annotated[int, Field(strict=True, gt=0, le=32)] = 3
     """Steps of reward before the critics' estimate takes over."""
-    target_rate: Fraction = 0.06
+    target_rate: Fraction = 0.02
     """How far the target critics move to the critics in an update."""
     actor_layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
-    critic_layers: tuple[Count, ...] = (64, 64)
+    critic_layers: tuple[Count, ...] = (128, 128)
     """Widths of the hidden layers."""
     temperature: Positive = 0.05
     """The weight of entropy at the start; it is then tuned."""
     target_entropy: Real = -1.0
     """What the temperature is tuned to, in nats for each dimension of the action."""
-    replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 17
+    replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 18
     """Steps that replay holds."""
 
     def build(self) -> Learner:

@@ -1,6 +1,6 @@
 """Trains an encoder on its own loss, from a ring of recent memories and the truth behind each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,15 +15,24 @@ class Supervision(NamedTuple):
     moments: Tree
     examples: Tree
     """(memory, truth) pairs along a first axis."""
-    written: Int[Array, ""]
+    written: Int[Array, ""] | Any
 
 
-def start_supervision(encoder: Encoder, example: Tree, capacity: int) -> Supervision:
-    """Room for `capacity` examples shaped like `example`. Images are kept at half precision."""
-    ring = jax.tree.map(
-        lambda x: jnp.zeros((capacity, *x.shape), jnp.float16 if x.ndim > 2 else x.dtype), example
+def start_supervision(encoder: Encoder) -> Supervision:
+    """It has no `examples` yet. An encoder without weights never needs any."""
+    if not jax.tree.leaves(encoder):
+        return Supervision(encoder, None, None, None)
+    return Supervision(encoder, start_descent(encoder), None, jnp.int32(0))
+
+
+def example_shapes(fresh: Tree, most: int) -> Tree:
+    """Room for a multiple of the examples in `fresh`. Images are kept at half precision."""
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(
+            (most // x.shape[0] * x.shape[0], *x.shape[1:]), jnp.float16 if x.ndim > 3 else x.dtype
+        ),
+        fresh,
     )
-    return Supervision(encoder, start_descent(encoder), ring, jnp.int32(0))
 
 
 def supervise(

@@ -32,19 +32,36 @@ def blank(like: Tree, *leading: int) -> Tree:
     return jax.tree.map(lambda x: jnp.zeros((*leading, *x.shape), x.dtype), like)
 
 
+def worth(reward: Array, weights: tuple[float, ...]) -> Array:
+    """The weighted sum of rewards along a last axis, which a single reward does not have."""
+    return reward * weights[0] if len(weights) == 1 else reward @ np.array(weights, np.float32)
+
+
+def first_memory(controller: Controller, key: Array) -> Tree:
+    """A controller that draws at random has a `begin`, which takes its episode's key."""
+    return (
+        controller.begin(jax.random.fold_in(key, 1)) if hasattr(controller, "begin") else controller.start()
+    )
+
+
 def _play(env: CompiledEnv, controller: Controller, state: Tree, memory: Tree) -> tuple[Tree, Tree, Outcome]:
     memory, action = controller(memory, env.observe(state))
     state, outcome = env.step(state, action)
     return state, memory, outcome
 
 
-def run_episodes(env: CompiledEnv, controller: Controller, key: Array, count: int) -> dict[str, np.ndarray]:
+def run_episodes(
+    env: CompiledEnv, controller: Controller, key: Array, count: int, weights: tuple[float, ...] = (1.0,)
+) -> dict[str, np.ndarray]:
     """Each metric, and `return`, of episodes 0 to count - 1. Episode n is the same for every count."""
-    return {name: np.asarray(values) for name, values in _run_episodes(env, controller, key, count).items()}
+    found = _run_episodes(env, controller, key, count, weights)
+    return {name: np.asarray(values) for name, values in found.items()}
 
 
 @eqx.filter_jit
-def _run_episodes(env: CompiledEnv, controller: Controller, key: Array, count: int) -> dict[str, Array]:
+def _run_episodes(
+    env: CompiledEnv, controller: Controller, key: Array, count: int, weights: tuple[float, ...]
+) -> dict[str, Array]:
     width = min(SLOTS, count)
     reset = jax.jit(jax.vmap(lambda number: env.reset(jax.random.fold_in(key, number))))
     play = jax.jit(jax.vmap(lambda state, memory: _play(env, controller, state, memory)))
@@ -52,8 +69,11 @@ def _run_episodes(env: CompiledEnv, controller: Controller, key: Array, count: i
     def advance(carry: tuple[_Slots, dict[str, Array]]) -> tuple[_Slots, dict[str, Array]]:
         slots, results = carry
         state = select(slots.fresh, reset(slots.number), slots.state)
-        state, memory, outcome = play(state, select(slots.fresh, controller.start(), slots.memory))
-        reward = jnp.where(slots.fresh, 0, slots.reward) + outcome.reward
+        first = jax.vmap(lambda number: first_memory(controller, jax.random.fold_in(key, number)))(
+            slots.number
+        )
+        state, memory, outcome = play(state, select(slots.fresh, first, slots.memory))
+        reward = jnp.where(slots.fresh, 0, slots.reward) + worth(outcome.reward, weights)
         done = outcome.terminated | outcome.truncated
         row = jnp.where(done, slots.number, count)
         figures = outcome.metrics | {"return": reward}
@@ -87,7 +107,8 @@ def _record_episodes(
         return (state, memory), (carry[0], outcome.terminated | outcome.truncated)
 
     def record(number: Array) -> tuple[Tree, Array]:
-        start = env.reset(jax.random.fold_in(key, number)), controller.start()
+        own = jax.random.fold_in(key, number)
+        start = env.reset(own), first_memory(controller, own)
         return jax.lax.scan(advance, start, length=env.max_steps + 1)[1]
 
     return jax.vmap(record)(numbers)

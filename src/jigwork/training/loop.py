@@ -5,26 +5,26 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 
 import jax
 import numpy as np
 
-from jigwork.core.contracts import Tree
+from jigwork.core.contracts import Task
 from jigwork.core.errors import JigworkError
 from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import load_notes, load_tree, save_tree
 from jigwork.learn.policy import Policy
-from jigwork.training.compiled import Program, TrainState
-from jigwork.training.episodes import run_episodes
+from jigwork.training.agent import TrainState
 from jigwork.training.history import History, Row
-from jigwork.training.keys import stream_key
+from jigwork.training.players import Player
+from jigwork.training.program import Hurry, Program
 from jigwork.training.progress import TrainingProgress
-from jigwork.training.tally import check_finite, means
+from jigwork.training.scoring import Scoring
 
-STRETCH = 200
-"""Iterations between two rows of metrics: under a second, which is as long as Ctrl+C has to wait."""
+SAVING_PATIENCE = 20
+"""A checkpoint that takes seconds to write is followed by so many times as long without one."""
 
 Watcher = Callable[[Row, Policy], bool | None]
 """Called after each stretch with its metrics and the current policy. True stops the run, resumably."""
@@ -39,85 +39,111 @@ class Notes:
     top_score: float | None = None
 
 
-def learn(run: Run, program: Program, deadline: float, watcher: Watcher | None, quiet: bool) -> None:
-    """Train from the last checkpoint, or from the start if there is none. `deadline` is monotonic time."""
-    training, began = run.config.training, time.monotonic()
-    total = training.iterations * training.envs
-    state, notes = _restore(run, program)
-    history, began = History(run, notes.step), began - notes.seconds
-    progress = TrainingProgress(program.task.metrics[0], notes.step, total, deadline, quiet)
-    device = jax.default_backend().upper()
-    with progress, _catching_stops() as interrupted:
-        progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
+class Loop:
+    """Trains a run from its last checkpoint, or from the start if there is none."""
+
+    def __init__(self, run: Run, task: Task, program: Program, scoring: Scoring | None, quiet: bool) -> None:
+        self._run, self._task, self._program, self._scoring = run, task, program, scoring
+        self._training, self._quiet = run.config.training, quiet
+        self._player = Player(task.env(), self._training.envs, task.reward_weights, scoring)
+
+    def learn(self, deadline: float, watcher: Watcher | None) -> None:
+        """`deadline` is monotonic time."""
+        run, total, began = self._run, self._training.total, time.monotonic()
+        state, self._notes = _restore(run, self._program)
+        notes = self._notes
+        self._history, self._began = History(run, notes.step), began - notes.seconds
+        progress = TrainingProgress(self._task.metrics[0], notes.step, total, deadline, self._quiet)
+        device = jax.default_backend().upper()
+        with progress, _catching_stops() as interrupted, _resumable(run), closing(self._player):
+            progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
+            if notes.step < total:
+                run.save_signature(self._task)
+                self._program.start(state, notes.step, self._scoring)
+            del state
+            self._saved_step, self._save_at = notes.step, time.monotonic() + self._training.checkpoint_seconds
+
+            def hurry() -> bool:
+                return interrupted.is_set() or time.monotonic() >= deadline
+
+            stop = False
+            while notes.step < total and not stop:
+                row, fault = self._advance(hurry)
+                if row:
+                    progress.show(row)
+                    stop = bool(watcher and watcher(row, self._program.policy()))
+                stop = stop or hurry()
+                if stop or fault or notes.step >= total or time.monotonic() >= self._save_at:
+                    self._save()
+                if fault:
+                    raise fault
         if notes.step < total:
-            state = program.prepare(state)
-        saved_at, stop = time.monotonic(), False
-        while notes.step < total and not stop:
-            until = min(notes.step // training.envs + STRETCH, training.iterations)
-            state, tally = program.advance(state, notes.step // training.envs, until)
-            with _resumable(run):
-                check_finite(
-                    tally, {"learner": state.learner, "encoder": state.supervision.encoder}, training.envs
-                )
-                before, notes.step = notes.step, until * training.envs
-                row: Row = {"step": notes.step} | means(tally)
-                if (
-                    notes.step == total
-                    or notes.step // training.validate_every > before // training.validate_every
-                ):
-                    row |= _validate(run, program, state, notes)
-                notes.seconds = time.monotonic() - began
-                history.rows.append(row | {"seconds": round(notes.seconds, 2), "time": round(time.time(), 2)})
-                progress.show(row)
-                # The program reuses its state's buffers, so a watcher gets a copy that it may keep.
-                stop = bool(watcher and watcher(history.rows[-1], _copy(program.policy(state))))
-                stop = stop or interrupted.is_set() or time.monotonic() >= deadline
-                if stop or notes.step == total or time.monotonic() - saved_at >= training.checkpoint_seconds:
-                    history.save()
-                    save_tree(
-                        run.checkpoint("last"),
-                        {"policy": program.policy(state), "state": state},
-                        asdict(notes),
-                    )
-                    saved_at = time.monotonic()
-    if notes.step < total:
-        progress.say(f"Stopped at step {notes.step:,}. Continue with: jigwork resume {run.folder}")
-    else:
-        progress.say(
-            f"Finished {notes.step:,} steps in {notes.seconds:.0f} s. Next: jigwork eval {run.folder}"
+            progress.say(f"Stopped at step {notes.step:,}. Continue with: jigwork resume {run.folder}")
+        else:
+            progress.say(
+                f"Finished {notes.step:,} steps in {notes.seconds:.0f} s. Next: jigwork eval {run.folder}"
+            )
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+
+    def _advance(self, hurry: Hurry) -> tuple[Row | None, JigworkError | None]:
+        """A stretch's row of metrics, unless it got nowhere, and what cut it short."""
+        notes, training = self._notes, self._training
+        step, metrics, fault = self._program.advance(hurry)
+        if step == notes.step:
+            return None, fault
+        is_due = step // training.validate_every > notes.step // training.validate_every
+        notes.step, is_last = step, step >= training.total
+        if (is_due or is_last) and not fault:
+            try:
+                # The last is never cut short, since nothing would make up for it.
+                metrics |= self._validate(bool if is_last else hurry)
+            except JigworkError as error:
+                if is_last:
+                    raise
+                fault = error
+        notes.seconds = time.monotonic() - self._began
+        times = {"seconds": round(notes.seconds, 2), "time": round(time.time(), 2)}
+        self._history.rows.append({"step": step} | metrics | times)
+        return self._history.rows[-1], fault
+
+    def _save(self) -> None:
+        began, program = time.monotonic(), self._program
+        if self._notes.step == self._saved_step:
+            return
+        self._history.save()
+        content = {"policy": program.policy(), "state": program.state()}
+        save_tree(self._run.checkpoint("last"), content, asdict(self._notes))
+        pause = max(self._training.checkpoint_seconds, (time.monotonic() - began - 1) * SAVING_PATIENCE)
+        self._saved_step, self._save_at = self._notes.step, time.monotonic() + pause
+
+    def _validate(self, hurry: Hurry) -> Row:
+        """Judge the policy, and keep it as the best unless an earlier one was measurably better.
+
+        Near perfect scores differ by luck alone, and the later policy has had more training.
+        """
+        policy, notes, config = self._program.policy(), self._notes, self._run.config
+        episodes = self._player.run(
+            policy, "validation", config.seed, config.training.validation_episodes, hurry
         )
-    if interrupted.is_set():
-        raise KeyboardInterrupt
+        known = {name: values[~np.isnan(values)] for name, values in episodes.items() if values.ndim == 1}
+        if len(scores := known.get(self._task.metrics[0].name, ())):
+            score, error = float(np.mean(scores)), float(np.std(scores)) / math.sqrt(len(scores))
+            notes.top_score = score if notes.top_score is None else max(score, notes.top_score)
+            if score + 2 * error >= notes.top_score:
+                save_tree(
+                    self._run.checkpoint("best"), {"policy": policy}, {"step": notes.step, "score": score}
+                )
+        return {f"validation/{name}": float(np.mean(values)) for name, values in known.items() if len(values)}
 
 
-def _restore(run: Run, program: Program) -> tuple[Tree, Notes]:
+def _restore(run: Run, program: Program) -> tuple[TrainState | None, Notes]:
     """The last checkpoint's state, or None if there is none."""
     last, best = run.checkpoint("last"), run.checkpoint("best")
     if last.exists():
         return load_tree(last, program.shapes, "state."), Notes(**load_notes(last))
     # If only the best is left, an untrained policy must not replace it.
     return None, Notes(top_score=load_notes(best)["score"] if best.exists() else None)
-
-
-def _copy(policy: Policy) -> Policy:
-    # By way of the host, since `jnp.copy` would compile a program for each shape.
-    return jax.device_put(jax.tree.map(np.array, policy))
-
-
-def _validate(run: Run, program: Program, state: TrainState, notes: Notes) -> Row:
-    """Judge the policy, and keep it as the best unless an earlier one was measurably better.
-
-    Near perfect scores differ by luck alone, and the later policy has had more training.
-    """
-    policy, count = program.policy(state), run.config.training.validation_episodes
-    episodes = run_episodes(program.validation_env, policy, stream_key("validation", run.config.seed), count)
-    scores = episodes[program.task.metrics[0].name]
-    score, error = float(np.mean(scores)), float(np.std(scores)) / math.sqrt(count)
-    notes.top_score = score if notes.top_score is None else max(score, notes.top_score)
-    if score + 2 * error >= notes.top_score:
-        save_tree(run.checkpoint("best"), {"policy": policy}, {"step": notes.step, "score": score})
-    known = {name: values[~np.isnan(values)] for name, values in episodes.items() if values.ndim == 1}
-    return {f"validation/{name}": float(np.mean(values)) for name, values in known.items() if len(values)}
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class TrainingProgress:
         else:
             left = (self._total - step) * (now - self._first[0]) / (step - self._first[1])
             text += f"  {timedelta(seconds=round(max(0, min(left, self._deadline - now))))} left"
-        self._bar.update(self._task, completed=step, description=text)
-        if self._bar.disable and (now - self._last_line >= LINE_SECONDS or step == self._total):
+        self._bar.update(self._task, completed=min(step, self._total), description=text)
+        if self._bar.disable and (now - self._last_line >= LINE_SECONDS or step >= self._total):
             self._last_line = now
-            self.say(f"{step / self._total:4.0%} {text}")
+            self.say(f"{min(step / self._total, 1):4.0%} {text}")

@@ -3,27 +3,32 @@
 import math
 import sys
 import time
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jigwork.core import registry
-from jigwork.core.config import RunConfig, TrainingConfig
+from jigwork.core.config import RunConfig, read_task_config
+from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError
 from jigwork.core.runs import Run
-from jigwork.core.settings import from_table, to_table
-from jigwork.training.compiled import Program
-from jigwork.training.loop import Watcher, learn
+from jigwork.core.settings import lay_over
+from jigwork.training.loop import Loop, Watcher
+from jigwork.training.program import Program, make_program
+from jigwork.training.scoring import open_scoring
 
 
 def train(
-    task: str,
+    task: str | Callable[..., Any],
     task_config: Any = None,
     *,
     config: str | Path | None = None,
     learner: str | None = None,
     learner_config: Any = None,
-    training: TrainingConfig | None = None,
+    training: Any = None,
+    pool: Any = None,
     seed: int | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -33,23 +38,29 @@ def train(
 ) -> Run:
     """Train a policy for `task` in a new run folder, and return the run.
 
-    Settings are the defaults, under the file `config`, under the other arguments. `minutes`, a `watcher` and
-    Ctrl+C each stop the run so that `resume` can finish it.
+    `task` is a name, or a function or class that makes a Gymnasium environment. Settings are the defaults,
+    under the file `config`, under the other arguments, each of which is a dict or settings of its own class.
+    `minutes`, a `watcher` and Ctrl+C each stop the run so that `resume` can finish it.
     """
     deadline = _deadline(minutes)
     if not isinstance(config, str | Path | None):
         raise InputError("config: must be the path of a TOML file; a task's settings go in task_config")
-    base = RunConfig.read(Path(config), task, learner) if config else RunConfig.default(task, learner)
-    given = {"task_config": task_config, "learner_config": learner_config, "training": training, "seed": seed}
-    resolved = _with_steps(
-        replace(base, **{name: value for name, value in given.items() if value is not None}), steps
+    path, name = Path(config) if config else None, _task_name(task)
+    own = read_task_config(path, name)
+    built = registry.make_task(
+        name, own if task_config is None else lay_over(own, task_config, "task_config")
     )
+    resolved = RunConfig.read(path, name, learner or _learner_of(learner_config), built)
+    given = {resolved.learner: learner_config, "training": training, "pool": pool}
+    resolved = resolved.with_sections(
+        {section: value for section, value in given.items() if value is not None}
+    )
+    resolved = _with_steps(resolved if seed is None else replace(resolved, seed=seed), steps)
     # Built before the folder is, so that bad settings leave nothing behind.
-    program = Program(resolved, registry.load("task", task)(resolved.task_config))
-    run = Run.create(resolved, Path(out) if out else None, program.task)
-    _remark(program, quiet)
-    with run.writing():
-        learn(run, program, deadline, watcher, quiet)
+    with closing(make_program(resolved, built)) as program:
+        run = Run.create(resolved, Path(out) if out else None, built)
+        with run.writing():
+            _learn(run, built, program, deadline, watcher, quiet)
     return run
 
 
@@ -68,26 +79,44 @@ def resume(
         raise InputError(f"steps: the budget can only grow, and it is {opened.config.training.steps} already")
     resumed = replace(opened, config=_with_steps(opened.config, steps))
     with resumed.writing():
-        program = Program(resumed.config, resumed.task())
-        if steps is not None:
-            resumed.save_config()
-        _remark(program, quiet)
-        learn(resumed, program, deadline, watcher, quiet)
+        task = resumed.task()
+        with closing(make_program(resumed.config, task)) as program:
+            if steps is not None:
+                resumed.save_config()
+            _learn(resumed, task, program, deadline, watcher, quiet)
     return resumed
 
 
-def _remark(program: Program, quiet: bool) -> None:
+def _learn(
+    run: Run, task: Task, program: Program, deadline: float, watcher: Watcher | None, quiet: bool
+) -> None:
     if not quiet:
-        for remark in program.task.remarks(training=True).values():
+        for remark in task.remarks(training=True).values():
             print(remark.sentence, file=sys.stderr)
+    with open_scoring(task.env(), run.config.pool, run.cache) as scoring:
+        Loop(run, task, program, scoring, quiet).learn(deadline, watcher)
+
+
+def _task_name(task: str | Callable[..., Any]) -> str:
+    try:
+        name = f"gym:{registry.function_name(task)}" if callable(task) else task
+    except ValueError as error:
+        raise InputError(f"task: {error}") from None
+    if not isinstance(name, str):
+        raise InputError(
+            f"task: must be a name, or a function that makes an environment; not a {type(task).__name__}"
+        )
+    return name
+
+
+def _learner_of(settings: Any) -> str | None:
+    """The learner that settings are for, if they are any learner's."""
+    names = () if settings is None else registry.names("learner")
+    return next((name for name in names if isinstance(settings, registry.load("learner", name))), None)
 
 
 def _with_steps(config: RunConfig, steps: int | None) -> RunConfig:
-    if steps is None:
-        return config
-    return replace(
-        config, training=from_table(TrainingConfig, to_table(config.training) | {"steps": steps}, "training")
-    )
+    return config if steps is None else config.with_sections({"training": {"steps": steps}})
 
 
 def _deadline(minutes: float | None) -> float:

@@ -45,7 +45,7 @@ def tally_episodes(
     metrics = {f"train/{name}": value for name, value in episodes.items() if value.ndim == 1}
     values = jnp.stack(list(metrics.values()))
     counted = ended & ~jnp.isnan(values)
-    totals = jnp.stack([jnp.sum(value) for value in watched.values()])
+    totals = jnp.stack([jnp.sum(value, dtype=jnp.float32) for value in watched.values()])
     return Tally(
         sums=jnp.sum(jnp.where(counted, values, 0), axis=1),
         counts=jnp.sum(counted, axis=1),
@@ -60,6 +60,15 @@ def tally_losses(iteration: Array, figures: dict[str, Array]) -> Tally:
     values, names = jnp.stack(list(figures.values())), tuple(f"learner/{name}" for name in figures)
     not_finite = jnp.where(jnp.isfinite(values), NEVER, iteration)
     return Tally(values, jnp.ones_like(values), not_finite, names, tuple(figures))
+
+
+def tally_finished(episodes: Sequence[dict[str, float]]) -> list[Tally]:
+    """The metrics of episodes that were played on the host."""
+    if not episodes:
+        return []
+    values = np.array([list(episode.values()) for episode in episodes])
+    parts: Any = np.nan_to_num(values), ~np.isnan(values), np.zeros((1, 0), np.int32)
+    return [Tally(parts[0], parts[1], parts[2], tuple(f"train/{name}" for name in episodes[0]), ())]
 
 
 def total(tallies: Sequence[Tally]) -> Tally:
@@ -78,6 +87,15 @@ def total(tallies: Sequence[Tally]) -> Tally:
     )
 
 
+def summarise(tallies: Sequence[Tally], weights: Tree, envs: int) -> dict[str, float]:
+    """The means of a stretch. Raises `NotFiniteError` if it, or the `weights` after it, were not finite."""
+    if not tallies:
+        return {}
+    tally = total(tallies)
+    check_finite(tally, weights, envs)
+    return means(tally)
+
+
 def means(tally: Tally) -> dict[str, float]:
     """The mean of each metric that was counted at all."""
     rows = zip(tally.names, tally.sums.tolist(), tally.counts.tolist(), strict=True)
@@ -87,8 +105,8 @@ def means(tally: Tally) -> dict[str, float]:
 def check_finite(tally: Tally, weights: Tree, envs: int) -> None:
     """Raise `NotFiniteError`, naming the first source that was not finite."""
     faults = dict(zip(tally.sources, tally.not_finite.tolist(), strict=True))
-    first = min((name for name in (*SOURCES, *faults) if name in faults), key=faults.__getitem__)
-    if faults[first] != NEVER:
+    first = min((name for name in (*SOURCES, *faults) if name in faults), key=faults.__getitem__, default="")
+    if faults.get(first, NEVER) != NEVER:
         raise NotFiniteError(
             f"NaN or infinity in {SOURCES.get(first, first)} at step {faults[first] * envs:,}"
         )

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jigwork.core.contracts import Sizes
 from jigwork.learn.networks import Mlp, PatchConv
 from jigwork.runtime.poses import advance, compose, invert, relative
 from jigwork.runtime.trajectory import twist_at
@@ -81,8 +82,9 @@ class DockingEncoder(eqx.Module):
         self.config = config
 
     @property
-    def action_size(self) -> int:
-        return 2 * len(self.config.control.profile_times)
+    def sizes(self) -> Sizes:
+        features = jax.tree.leaves(jax.eval_shape(lambda encoder: encoder.features(encoder.start()), self))
+        return Sizes(sum(part.size for part in features), 0, 2 * len(self.config.control.profile_times))
 
     def start(self) -> Memory:
         history, cells = self.config.perception.history, self.config.perception.cells
@@ -164,6 +166,11 @@ class DockingEncoder(eqx.Module):
         rest = advance(features.poses[0], memory.velocities[0], self.config.max_delay / 2)
         worst = jnp.abs(rest) + DEVIATIONS * UNIT * jnp.exp(2 * features.doubt)
         return self.drive(memory, action, within(worst, self.config.goal, TOLERANCE_USED))
+
+    def label(self, command: Action) -> Float[Array, " 2*knots"]:
+        low, high = jnp.array(self.config.rig.robot.twist_range)
+        limits = jnp.where(command.profile > 0, high, jnp.maximum(-low, 1e-6))
+        return (command.profile / limits).ravel() / OVERDRIVE
 
     def drive(
         self, memory: Memory, action: Float[Array, " 2*knots"], arrived: Bool[Array, ""]

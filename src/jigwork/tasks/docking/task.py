@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from jigwork.core.contracts import CompiledEnv, Contender, Encoder, Metric, Remark, Section, Tree, Trial
+from jigwork.core.contracts import CompiledEnv, Contender, Encoder, Metric, Remark, Section, Task, Tree, Trial
 from jigwork.core.errors import InputError
 from jigwork.core.settings import to_table
 from jigwork.tasks.docking.config import TICK, DockingConfig
@@ -19,13 +19,38 @@ if TYPE_CHECKING:
     from jigwork.tasks.docking.maps.factory import Factory
 
 
-class DockingTask:
+_LOOP = {"steps": 2_560_000, "envs": 64, "round": 10, "updates": 1, "normalise": False, "warmup_steps": 3200}
+_JUDGING = {"validate_every": 320_000, "validation_episodes": 1024, "replay_gigabytes": 64.0}
+_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    "sac": {
+        "training": _LOOP,
+        "sac": {
+            "learning_rate": 4e-3,
+            "batch_size": 256,
+            "discount": 0.98,
+            "n_step": 5,
+            "target_rate": 0.06,
+            "actor_layers": (64, 64),
+            "critic_layers": (64, 64),
+            "temperature": 0.05,
+            "replay_size": 1 << 17,
+        },
+    },
+    "ppo": {
+        "training": _LOOP | {"steps": 5_120_000, "round": 32},
+        "ppo": {"discount": 0.98},
+    },
+    "cloning": {"training": _LOOP | {"steps": 1_280_000}},
+}
+
+
+class DockingTask(Task):
     """See `core.contracts.Task`."""
 
     config_type: ClassVar[type] = DockingConfig
-    learner: ClassVar[str] = "sac"
+    learner = "sac"
     builtin: ClassVar[Path | None] = Path(__file__).parent / "builtin"
-    metrics: ClassVar[tuple[Metric, ...]] = (
+    metrics = (
         Metric("success", "stopped in the dock without contact, and said so", is_rate=True),
         Metric("contact", "touched the cart, a wall or a block", is_rate=True),
         Metric("false_docked", "said it had docked, but had not", is_rate=True),
@@ -37,8 +62,11 @@ class DockingTask:
         Metric("interventions", "times in an episode that the guard slowed or stopped the robot"),
     )
 
-    def __init__(self, config: DockingConfig) -> None:
-        self.config = config
+    config: DockingConfig
+
+    def defaults(self, learner: str) -> dict[str, dict[str, Any]]:
+        own = _DEFAULTS.get(learner, {})
+        return own | {"training": _JUDGING | own.get("training", {})}
 
     @property
     def label(self) -> str:

@@ -1,0 +1,35 @@
+"""The settings of behaviour cloning, apart from the algorithm so that `--help` needs no JAX."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from jigwork.core.contracts import Learner
+from jigwork.core.settings import BatchSize, Count, File, Fraction, Positive, settings
+
+
+@settings
+class CloningConfig:
+    """Behaviour cloning, of the task's heuristic or of another run's policy."""
+
+    loop: ClassVar[dict[str, Any]] = {"steps": 100_000, "updates": 2, "validate_every": 25_000}
+    n_step: ClassVar[int] = 1
+    discount: ClassVar[float] = 0.0
+
+    teacher: File | None = None
+    """A run folder of the same task. By default the teacher is the task's heuristic."""
+    teacher_share: Fraction = 0.5
+    """Of the steps, those that the teacher takes. It labels them all."""
+    learning_rate: Positive = 3e-3
+    """Adam's, at the start."""
+    batch_size: BatchSize = 256
+    """Steps in an update."""
+    layers: tuple[Count, ...] = (64, 64)
+    """Widths of the hidden layers."""
+    replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 17
+    """Steps that replay holds."""
+
+    def build(self) -> Learner:
+        from jigwork.learn.cloning import Cloning
+
+        return Cloning(self)

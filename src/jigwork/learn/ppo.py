@@ -1,0 +1,147 @@
+"""Proximal policy optimisation (Schulman et al., 2017), with a critic that reads the truth.
+
+Steps come from weights that are a round or more old. So the clip is around the weights at the start of the
+update, and an importance weight makes up for the older ones (Hilton et al., 2021).
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jigwork.core.contracts import Diet, Inputs, Sizes, Tree
+from jigwork.learn.chooser import Chooser
+from jigwork.learn.descent import descend, start_descent
+from jigwork.learn.networks import Network
+from jigwork.learn.ppo_config import PpoConfig
+from jigwork.learn.replay import Step
+
+Series = Float[Array, "time envs"]
+Flags = Bool[Array, "time envs"]
+Batch = Float[Array, " batch"]
+MOST_IMPORTANCE = 2.0
+
+
+class Weights(NamedTuple):
+    actor: Chooser
+    critic: Network
+
+
+class PpoState(NamedTuple):
+    weights: Weights
+    moments: Tree
+
+
+class Samples(NamedTuple):
+    """Rows of zero `weight` are not transitions."""
+
+    inputs: Inputs
+    action: Array
+    log_p: Batch
+    advantage: Batch
+    target: Batch
+    weight: Batch
+    importance: Batch
+
+
+def advantages(
+    r_t: Series, v_t: Series, terminated: Flags, final: Flags, discount: float, trace: float
+) -> Series:
+    """A_t = d_t + discount * trace * A_t+1, where d_t = r_t + discount * v_t+1 - v_t; zero at a final step.
+
+    Only a termination drops v_t+1: after a time limit the final observation is bootstrapped from. The last
+    step must be marked final.
+    """
+    d_t = r_t + discount * jnp.where(terminated, 0, jnp.roll(v_t, -1, axis=0)) - v_t
+
+    def back(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        advantage = jnp.where(now[1], 0, now[0] + discount * trace * later)
+        return advantage, advantage
+
+    return jax.lax.scan(back, jnp.zeros_like(d_t[0]), (d_t, final), reverse=True)[1]
+
+
+def clipped_loss(ratio: Batch, advantage: Batch, clip: float) -> Batch:
+    """-min(ratio * A, clip(ratio, 1 - clip, 1 + clip) * A)."""
+    return -jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * advantage)
+
+
+@dataclass(frozen=True)
+class Ppo:
+    """See `core.contracts.Learner`."""
+
+    config: PpoConfig
+    consumes: ClassVar[Diet] = "rollouts"
+    separates_rewards: ClassVar[bool] = False
+
+    def init(self, key: Array, sizes: Sizes) -> PpoState:
+        config, keys = self.config, jax.random.split(key)
+        weights = Weights(
+            Chooser(sizes, config.actor_layers, config.deviation, keys[0]),
+            Network(sizes, config.critic_layers, 1, keys[1], privileged=True),
+        )
+        return PpoState(weights, start_descent(weights))
+
+    def actor(self, state: PpoState) -> Chooser:
+        return state.weights.actor
+
+    def act(
+        self, actor: Chooser, carry: Tree, inputs: Inputs, key: Array, step: Array
+    ) -> tuple[Tree, Array, Tree]:
+        output = actor.output(inputs)
+        action = actor.sample(output, inputs.mask, key)
+        return carry, action, actor.assess(output, inputs.mask, action)[0]
+
+    def update(
+        self, state: PpoState, batch: Step, key: Array, rate_scale: Array
+    ) -> tuple[PpoState, dict[str, Array]]:
+        """`batch` is a rollout, [time, envs]."""
+        config, samples = self.config, self.samples(state.weights, batch)
+        count = len(samples.weight)
+        size = min(config.batch_size, count)
+
+        def learn(state: PpoState, chosen: Array) -> tuple[PpoState, dict[str, Array]]:
+            some = jax.tree.map(lambda x: x.at[chosen].get(mode="promise_in_bounds"), samples)
+            gradient, figures = jax.grad(self.loss, has_aux=True)(state.weights, some)
+            rate = config.learning_rate * rate_scale
+            return PpoState(*descend(state.weights, gradient, state.moments, rate)), figures
+
+        # Drawn with replacement, since a shuffle is a sort, which is slow to compile.
+        chosen = jax.random.bits(key, (config.epochs * (count // size), size)) % count
+        state, figures = jax.lax.scan(learn, state, chosen)
+        return state, {name: values[-1] for name, values in figures.items()}
+
+    def samples(self, weights: Weights, rollout: Step) -> Samples:
+        """A rollout's steps along one axis, with normalised advantages."""
+        config, final = self.config, rollout.final.at[-1].set(True)
+        steps = jax.tree.map(lambda x: x.reshape(final.size, *x.shape[2:]), rollout)
+        value = weights.critic(steps.inputs)[:, 0]
+        log_p = weights.actor.assess(weights.actor.output(steps.inputs), steps.mask, steps.action)[0]
+        advantage = advantages(
+            rollout.reward,
+            value.reshape(final.shape),
+            rollout.terminated,
+            final,
+            config.discount,
+            config.trace,
+        ).ravel()
+        weight = 1.0 - final.ravel()
+        shares = weight / jnp.maximum(jnp.sum(weight), 1)
+        centred = advantage - shares @ advantage
+        normalised = centred * jax.lax.rsqrt(shares @ centred**2 + 1e-12)
+        importance = jnp.minimum(jnp.exp(log_p - steps.note), MOST_IMPORTANCE)
+        return Samples(steps.inputs, steps.action, log_p, normalised, value + advantage, weight, importance)
+
+    def loss(self, weights: Weights, batch: Samples) -> tuple[Array, dict[str, Array]]:
+        actor, config = weights.actor, self.config
+        log_p, entropy = actor.assess(actor.output(batch.inputs), batch.inputs.mask, batch.action)
+        ratio = jnp.exp(jnp.minimum(log_p - batch.log_p, 10))
+        each = {
+            "actor_loss": batch.importance * clipped_loss(ratio, batch.advantage, config.clip),
+            "critic_loss": (weights.critic(batch.inputs)[:, 0] - batch.target) ** 2 / 2,
+            "entropy": entropy,
+        }
+        means = dict(zip(each, jnp.mean(batch.weight * jnp.stack(list(each.values())), axis=1), strict=True))
+        return means["actor_loss"] + means["critic_loss"] - config.entropy * means["entropy"], means

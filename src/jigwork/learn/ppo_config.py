@@ -1,0 +1,39 @@
+"""PPO's settings, apart from the algorithm so that `--help` needs no JAX."""
+
+from typing import Any, ClassVar
+
+from jigwork.core.contracts import Learner
+from jigwork.core.settings import BatchSize, Count, Fraction, NonNegative, Positive, settings
+
+
+@settings
+class PpoConfig:
+    """Proximal policy optimisation. A rollout is `training.round` steps of each of `training.envs`."""
+
+    loop: ClassVar[dict[str, Any]] = {"round": 32}
+
+    learning_rate: Positive = 1e-3
+    """Adam's, at the start."""
+    batch_size: BatchSize = 128
+    """Steps in an update."""
+    epochs: Count = 8
+    """How often a step is learned from, on average."""
+    discount: Fraction = 0.995
+    """For each step."""
+    trace: Fraction = 0.95
+    """The lambda of generalised advantage estimation."""
+    clip: Positive = 0.2
+    """How far from 1 the ratio of probabilities may go and still be rewarded."""
+    entropy: NonNegative = 0.003
+    """The weight of entropy."""
+    deviation: Positive = 0.5
+    """Of a continuous action at the start, where its range is -1 to 1; it is then learned."""
+    actor_layers: tuple[Count, ...] = (64, 64)
+    """Widths of the hidden layers."""
+    critic_layers: tuple[Count, ...] = (64, 64)
+    """Widths of the hidden layers."""
+
+    def build(self) -> Learner:
+        from jigwork.learn.ppo import Ppo
+
+        return Ppo(self)

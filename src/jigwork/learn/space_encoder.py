@@ -1,0 +1,157 @@
+"""The encoder for a task that only describes its spaces, and the controllers that any such task has."""
+
+import math
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from jigwork.core.contracts import Inputs, Sizes, Tree
+from jigwork.core.errors import InputError
+from jigwork.core.spaces import ADVICE, OBSERVATION, Space, Spaces
+from jigwork.learn.checkpoints import named_leaves
+from jigwork.learn.chooser import draw
+from jigwork.learn.randomness import hashed_key
+
+
+class SpaceEncoder(eqx.Module):
+    """See `core.contracts.Encoder`. It has no weights and remembers nothing."""
+
+    fields: tuple[tuple[str, Space], ...] = eqx.field(static=True)
+    action: Space = eqx.field(static=True)
+    mask: str | None = eqx.field(static=True)
+
+    def __init__(self, spaces: Spaces) -> None:
+        self.fields, self.action, self.mask = tuple(spaces.inputs.items()), spaces.action, spaces.mask
+
+    @property
+    def sizes(self) -> Sizes:
+        numbers, choices, images = self._kinds()
+        flags = sum(sum(space.counts) for space in choices.values())
+        return Sizes(
+            features=sum(space.size for space in numbers.values()) + flags,
+            truth=0,
+            action=self.action.size,
+            choices=max(self.action.counts) if self.action.is_choice else 0,
+            images=tuple(_image_shape(space) for space in images.values()),
+            flags=flags,
+        )
+
+    def example(self) -> dict[str, np.ndarray]:
+        """An observation of the right shapes."""
+        return {name: np.zeros(space.shape, space.dtype) for name, space in self.fields}
+
+    def start(self) -> Tree:
+        return ()
+
+    def remember(self, memory: Tree, observation: Tree) -> dict[str, Array]:
+        """`observation` is the environment's own, or a dict with that as `observation` and its mask."""
+        named = named_leaves({OBSERVATION: observation}) | named_leaves(observation)
+        for name, space in self.fields:
+            if name not in named or np.shape(named[name]) != space.shape:
+                found = f"it has shape {np.shape(named[name])}" if name in named else "it is missing"
+                raise InputError(f"the policy needs '{name}' with shape {space.shape}, and {found}")
+        return {name: jnp.asarray(named[name], space.dtype) for name, space in self.fields}
+
+    def features(self, memory: dict[str, Array]) -> Inputs:
+        numbers, choices, images = self._kinds()
+        parts = [memory[name].ravel().astype(jnp.float32) for name in numbers]
+        parts += [_one_hot(memory[name], space) for name, space in choices.items()]
+        return Inputs(
+            features=jnp.concatenate(parts) if parts else None,
+            images=tuple(_image(memory[name], space) for name, space in images.items()),
+            mask=self._allowed(memory),
+        )
+
+    def command(self, memory: Tree, features: Tree, action: Array) -> tuple[Tree, Array]:
+        low, high = _bounds(self.action)
+        if self.action.is_choice:
+            return (), (low + action).reshape(self.action.shape)
+        scaled = (high / 2 + low / 2) + (high / 2 - low / 2) * action
+        return (), jnp.minimum(jnp.maximum(scaled, low), high).reshape(self.action.shape)
+
+    def label(self, command: Array) -> Array:
+        (low, high), command = _bounds(self.action), jnp.ravel(command)
+        if self.action.is_choice:
+            return command.astype(jnp.int32) - low
+        return jnp.clip((command - (high / 2 + low / 2)) / np.maximum(high / 2 - low / 2, 1e-30), -1, 1)
+
+    def _kinds(self) -> tuple[dict[str, Space], dict[str, Space], dict[str, Space]]:
+        """The fields that are plain numbers, choices and images."""
+        kinds: tuple[dict[str, Space], dict[str, Space], dict[str, Space]] = {}, {}, {}
+        for name, space in self.fields:
+            if name != self.mask:
+                kinds[1 if space.is_choice else 0 if space.image_axis is None else 2][name] = space
+        return kinds
+
+    def _allowed(self, memory: dict[str, Array]) -> Array | None:
+        """Choices with fewer values than the most are padded with forbidden ones."""
+        if not self.action.is_choice:
+            return None
+        counts = np.array(self.action.counts)
+        exists = np.arange(counts.max()) < counts[:, None]
+        if self.mask is None:
+            return None if exists.all() else jnp.asarray(exists)
+        if exists.all():
+            return memory[self.mask].reshape(exists.shape)
+        return memory[self.mask][np.cumsum(exists).reshape(exists.shape) - 1] & exists
+
+
+class RandomPlay(eqx.Module):
+    """A controller that draws each action uniformly from those that are allowed."""
+
+    encoder: SpaceEncoder
+
+    def start(self) -> Array:
+        return jnp.zeros(2, jnp.uint32)
+
+    def begin(self, key: Array) -> Array:
+        """The memory for the episode that `key` decides, so that no two are played alike."""
+        return jax.random.bits(key, (2,))
+
+    def __call__(self, memory: Array, observation: Tree) -> tuple[Array, Array]:
+        encoder, (key, later) = self.encoder, jax.random.split(hashed_key(memory))
+        sizes, mask = encoder.sizes, encoder.features(encoder.remember((), observation)).mask
+        if sizes.choices:
+            action = draw(jnp.zeros((sizes.action, sizes.choices)), mask, key)
+        else:
+            action = jax.random.uniform(key, (sizes.action,), minval=-1)
+        return self.begin(later), encoder.command((), (), action)[1]
+
+
+class Advised(eqx.Module):
+    """A controller that does what a `HostEnv`'s heuristic says."""
+
+    def start(self) -> Tree:
+        return ()
+
+    def __call__(self, memory: Tree, observation: dict[str, Array]) -> tuple[Tree, Array]:
+        return (), observation[ADVICE]
+
+
+def _bounds(space: Space) -> tuple[np.ndarray, np.ndarray]:
+    low, high = (np.broadcast_to(np.array(x, space.dtype), space.size) for x in (space.low, space.high))
+    return low, high
+
+
+def _one_hot(values: Array, space: Space) -> Array:
+    owners = np.repeat(np.arange(space.size), space.counts)
+    meanings = _bounds(space)[0][owners] + np.concatenate([np.arange(n) for n in space.counts])
+    chosen = values.reshape(1) if space.size == 1 else values.ravel()[owners]
+    return (chosen == meanings.astype(np.int32)).astype(jnp.float32)
+
+
+def _image_shape(space: Space) -> tuple[int, int, int]:
+    height, width = space.shape[space.image_axis :][:2]
+    return height, width, space.size // (height * width)
+
+
+def _image(pixels: Array, space: Space) -> Array:
+    """Channels and frames go last. Bytes stay bytes, so that replay holds four times as many."""
+    axis, low, high = space.image_axis or 0, min(space.low), max(space.high)
+    image = jnp.moveaxis(pixels, (axis, axis + 1), (0, 1)).reshape(_image_shape(space))
+    if space.dtype == "uint8":
+        return image * np.uint8(255 // high) if 0 < high < 128 else image
+    return (image - low) / (high - low) if math.isfinite(high - low) and 0 < high - low < 1e6 else image

@@ -1,0 +1,5 @@
+"""Any Gymnasium environment as a task: `gym:ID`, or `gym:module:factory`."""
+
+from jigwork.tasks.gym.config import GymConfig, SlowRewardConfig
+
+__all__ = ["GymConfig", "SlowRewardConfig"]

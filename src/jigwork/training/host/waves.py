@@ -1,0 +1,63 @@
+"""Whole episodes of a host environment, one in each lane at a time. It needs no JAX."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jigwork.training.host.simulators import Simulators
+from jigwork.training.host.stream import episode_metrics
+from jigwork.training.scoring import Scoring
+
+Act = Callable[[dict[str, np.ndarray], np.ndarray, np.ndarray], np.ndarray]
+"""From the observation, the lanes that have moved or just begun, and those still playing, to the action.
+A lane that has not moved must get the action that it got before."""
+
+
+class Episode(NamedTuple):
+    reward: np.ndarray
+    """The sum of each reward, without the slow ones."""
+    length: int
+    jobs: list[list[Any]]
+    """The contents of each step that has any."""
+
+
+def play_wave(
+    simulators: Simulators, act: Act, seeds: Sequence[int], hurry: Callable[[], bool] = bool
+) -> list[Episode]:
+    """An episode for each seed, of which there are no more than lanes. In a `hurry`, none at all."""
+    lanes, count = simulators.lanes, len(seeds)
+    tick = simulators.reset([seeds[lane % count] for lane in range(lanes)])
+    playing, moved = np.arange(lanes) < count, np.ones(lanes, bool)
+    rewards, lengths = np.zeros(tick.records["reward"].shape), np.zeros(lanes, int)
+    jobs: list[list[list[Any]]] = [[] for _ in range(lanes)]
+    while playing.any():
+        if hurry():
+            return []
+        tick = simulators.step(act(tick.observation, moved, playing), resets=False)
+        counted = playing & tick.records["moved"]
+        rewards[counted] += tick.records["reward"][counted]
+        lengths += counted
+        for lane, contents in tick.jobs.items():
+            if counted[lane]:
+                jobs[lane].append(contents)
+        playing = playing & ~tick.records["ended"] & (lengths < simulators.max_steps)
+        moved = counted | ~playing
+    return [Episode(*parts) for parts in zip(rewards[:count], lengths.tolist(), jobs, strict=False)]
+
+
+def score(
+    episodes: list[Episode], weights: tuple[float, ...], scoring: Scoring | None
+) -> list[dict[str, float]]:
+    """Each episode's metrics. Its return is NaN if one of its slow rewards failed."""
+    requests = [
+        [scoring.request(contents) for contents in episode.jobs] if scoring else [] for episode in episodes
+    ]
+    scored = []
+    for episode, own in zip(episodes, requests, strict=True):
+        slow = [scoring.settle(request, episode.reward.shape) for request in own] if scoring else []
+        reward = episode.reward + sum(math.nan if part is None else part for part in slow)
+        figures = episode_metrics(reward, episode.length, weights)
+        scored.append(figures | ({"unscored": float(math.isnan(figures["return"]))} if scoring else {}))
+    return scored

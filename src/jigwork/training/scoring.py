@@ -1,0 +1,95 @@
+"""Turns the pool's results into rewards, and its failures into reports."""
+
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jigwork.core.contracts import CompiledEnv, HostEnv, SlowReward
+from jigwork.core.errors import EnvError, JigworkError
+from jigwork.core.pool_config import PoolConfig
+from jigwork.pool.pool import JobError, Pool, Tool
+from jigwork.pool.worker import Hire, Worker
+
+FEWEST_JOBS = 30
+"""Failures are taken as a share of at least so many jobs, so that one early failure stops nothing."""
+
+Request = list[Future[tuple[float, ...]]]
+"""The jobs of one step."""
+
+
+class Scoring:
+    """A pool, and the rule that makes rewards of its metrics."""
+
+    def __init__(self, reward: SlowReward, pool: Pool, config: PoolConfig) -> None:
+        self._reward, self.pool, self._config = reward, pool, config
+        self._reported: set[str] = set()
+        self._settled = self._failed = 0
+        self._lock = threading.Lock()
+
+    @property
+    def is_full(self) -> bool:
+        """Whether so many jobs are outstanding that the actors should pause."""
+        return self.pool.pending >= self._config.backlog_limit()
+
+    def request(self, contents: Sequence[Any]) -> Request:
+        """It never waits."""
+        return [self.pool.submit(content) for content in contents]
+
+    def settle(self, request: Request, shape: tuple[int, ...]) -> np.ndarray | None:
+        """Wait for a step's reward. None if a job failed, which is reported; too many failures raise."""
+        try:
+            metrics = [future.result() for future in request]
+        except JobError as error:
+            self._count(str(error))
+            return None
+        self._count(None)
+        derived = self._reward.derive(metrics)
+        try:
+            reward = np.asarray(derived, np.float32).reshape(shape)
+        except (TypeError, ValueError):
+            reward = None
+        if reward is None or not np.isfinite(reward).all():
+            raise EnvError(
+                f"{self._reward.name} led to the reward {derived!r:.80}, and it must be finite, with "
+                f"shape {shape}; give a reward_weight for each metric, or derive the reward from them"
+            )
+        return reward
+
+    def figures(self) -> dict[str, float]:
+        """The pool's counts since the run was started or resumed."""
+        return {
+            f"pool/{name}": getattr(self.pool, name) for name in ("evaluated", "cached", "retried", "failed")
+        }
+
+    def _count(self, failure: str | None) -> None:
+        with self._lock:
+            self._settled += 1
+            if failure is None:
+                return
+            self._failed += 1
+            if self._failed > self._config.tolerated * max(self._settled, FEWEST_JOBS):
+                raise JigworkError(
+                    f"{self._failed} of {self._settled} slow rewards failed, more than pool.tolerated. "
+                    f"The last: {failure}"
+                )
+            if failure not in self._reported:
+                self._reported.add(failure)
+                print(f"Left out a step: {failure}", file=sys.stderr)
+
+
+@contextmanager
+def open_scoring(
+    env: CompiledEnv | HostEnv, config: PoolConfig, cache: Path | None, hire: Hire = Worker
+) -> Iterator[Scoring | None]:
+    """None for an environment without a slow reward."""
+    if not (isinstance(env, HostEnv) and (reward := env.slow_reward)):
+        yield None
+        return
+    with Pool(Tool(reward.name, reward.version, {}, reward.measure), config, cache, hire) as pool:
+        yield Scoring(reward, pool, config)
