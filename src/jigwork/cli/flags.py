@@ -14,6 +14,9 @@ import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 from jigwork.cli.main import COMMANDS
+from jigwork.core import registry
+from jigwork.core.config import SHARED, RunConfig, read_task_config
+from jigwork.core.errors import InputError
 from jigwork.core.settings import File
 
 _FILES = ConstructorRegistry()
@@ -121,3 +124,27 @@ def parse_settings(prog: str, words: list[str], task: Any, **others: Any) -> Map
     return vars(
         tyro.cli(flags, args=words, default=flags(**sections), prog=prog, description="", registry=_FILES)
     )
+
+
+def training_settings(
+    prog: str, task: str, path: Path | None, learner: str | None, words: list[str]
+) -> dict[str, Any]:
+    """Arguments for `train`. The task's flags are read first, since they decide the learner's defaults."""
+    prog, sections, own, is_own = f"{prog} {task}", (*registry.names("learner"), *SHARED), [], True
+    for word in words:
+        if word.startswith("--"):
+            is_own = word != "--help" and not word.startswith(tuple(f"--{name}." for name in sections))
+        own += [word] * is_own
+    task_config = parse_settings(prog, own, read_task_config(path, task))["task"]
+    base = RunConfig.read(path, task, learner, registry.make_task(task, task_config))
+    for name in registry.names("learner"):
+        if name != base.learner and any(word.startswith(f"--{name}.") for word in words):
+            raise InputError(
+                f"the learner is {base.learner}; to use the settings of {name}, add --learner {name}"
+            )
+    chosen = dict(parse_settings(prog, words, task_config, **base.sections))
+    return {
+        "task_config": chosen.pop("task"),
+        "learner": base.learner,
+        "learner_config": chosen.pop(base.learner),
+    } | chosen
