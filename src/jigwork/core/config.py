@@ -149,7 +149,7 @@ class RunConfig:
         if path is None:
             return base
         sections = base.sections | {base.family: base.task_config}
-        known = {"format", "versions", "task", "learner", "seed", *sections}
+        known = {"format", "versions", "task", "learner", "seed", "sweep", *sections}
         for key in sorted(table.keys() - known):
             homes = [name for name, section in sections.items() if hasattr(section, key)]
             mend = f"put it under [{homes[0]}]" if homes else suggest(key, known)

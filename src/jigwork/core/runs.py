@@ -46,12 +46,7 @@ class Run:
         path = folder / "config.toml"
         if not path.is_file():
             raise InputError(f"{run}: not a run folder (it has no config.toml); `jigwork train` makes one")
-        found = read_toml(path).get("format")
-        if found != FORMAT:
-            mend = (
-                "upgrade jigwork" if isinstance(found, int) and found > FORMAT else "it is not a run's config"
-            )
-            raise InputError(f"{path}: format is {found}, and this jigwork reads {FORMAT}; {mend}")
+        require_format(path, FORMAT, "run")
         return Run(folder, RunConfig.read(path), is_builtin)
 
     @staticmethod
@@ -62,7 +57,7 @@ class Run:
         """
         try:
             if folder is None:
-                folder = _claim_folder(config.task)
+                folder = claim_folder(config.task)
             folder.mkdir(parents=True, exist_ok=True)
             run = Run(folder, config)
             run._require_empty()
@@ -86,30 +81,15 @@ class Run:
             raise InputError(
                 f"{self.folder} already holds a run; continue it with `jigwork resume`, or give another --out"
             )
-        if any(path.name != _LOCK and path.suffix != PARTIAL for path in self.folder.iterdir()):
-            raise InputError(f"{self.folder} is not empty; give a new or empty folder as --out")
+        require_empty(self.folder)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the run's lock. The system frees it when the process ends, however it ends."""
         if self.is_builtin:
             raise InputError("a builtin policy cannot be trained further; start a run with `jigwork train`")
-        lock = FileLock(self.folder / _LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"{self.folder} is being trained by another process; wait for it, or stop it"
-            ) from None
-        except OSError as error:
-            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
-        try:
-            for folder in (self.folder, self.checkpoint("last").parent, self.tensorboard):
-                for leftover in folder.glob(f".*{PARTIAL}"):
-                    leftover.unlink()
+        with sole_writer(self.folder, self.checkpoint("last").parent, self.tensorboard):
             yield
-        finally:
-            lock.release()
 
     def task(self, task_config: Any = None) -> Any:
         """The run's task, or the same task with other settings."""
@@ -172,7 +152,43 @@ class Run:
         return Path("reports") if self.is_builtin else self.folder / "reports"
 
 
-def _claim_folder(task: str) -> Path:
+def require_format(path: Path, known: int, kind: str) -> None:
+    """Refuse a file whose format number is not the `known` one."""
+    found = read_toml(path).get("format")
+    if found != known:
+        mend = (
+            "upgrade jigwork" if isinstance(found, int) and found > known else f"it is not a {kind}'s config"
+        )
+        raise InputError(f"{path}: format is {found}, and this jigwork reads {known}; {mend}")
+
+
+def require_empty(folder: Path) -> None:
+    """Refuse a folder that holds more than a lock and unfinished writes."""
+    if any(path.name != _LOCK and path.suffix != PARTIAL for path in folder.iterdir()):
+        raise InputError(f"{folder} is not empty; give a new or empty folder as --out")
+
+
+@contextmanager
+def sole_writer(folder: Path, *inner: Path) -> Iterator[None]:
+    """Hold a folder's lock, and clear it and its `inner` folders of unfinished writes."""
+    lock = FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder} is being trained by another process; wait for it, or stop it") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    try:
+        for place in (folder, *inner):
+            for leftover in place.glob(f".*{PARTIAL}"):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def claim_folder(task: str) -> Path:
+    """Make the next free `runs/TASK-N`."""
     Path("runs").mkdir(exist_ok=True)
     for number in itertools.count(1):
         folder = Path("runs") / f"{file_name(task)}-{number}"

@@ -55,7 +55,7 @@ class Loop:
         self._history, self._began = History(run, notes.step), began - notes.seconds
         progress = TrainingProgress(self._task.metrics[0], notes.step, total, deadline, self._quiet)
         device = jax.default_backend().upper()
-        with progress, _catching_stops() as interrupted, _resumable(run), closing(self._player):
+        with progress, catching_stops() as interrupted, _resumable(run), closing(self._player):
             progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
             if notes.step < total:
                 run.save_signature(self._task)
@@ -163,7 +163,7 @@ def _resumable(run: Run) -> Iterator[None]:
 
 
 @contextmanager
-def _catching_stops() -> Iterator[threading.Event]:
+def catching_stops() -> Iterator[threading.Event]:
     """Turn Ctrl+C and SIGTERM into a flag, so that the stretch ends and is saved. A second is not caught."""
     asked = threading.Event()
 

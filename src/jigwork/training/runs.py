@@ -42,20 +42,10 @@ def train(
     under the file `config`, under the other arguments, each of which is a dict or settings of its own class.
     `minutes`, a `watcher` and Ctrl+C each stop the run so that `resume` can finish it.
     """
-    deadline = _deadline(minutes)
-    if not isinstance(config, str | Path | None):
-        raise InputError("config: must be the path of a TOML file; a task's settings go in task_config")
-    path, name = Path(config) if config else None, _task_name(task)
-    own = read_task_config(path, name)
-    built = registry.make_task(
-        name, own if task_config is None else lay_over(own, task_config, "task_config")
+    deadline = deadline_after(minutes)
+    resolved, built = resolve(
+        task, task_config, config, learner, learner_config, seed, steps, training=training, pool=pool
     )
-    resolved = RunConfig.read(path, name, learner or _learner_of(learner_config), built)
-    given = {resolved.learner: learner_config, "training": training, "pool": pool}
-    resolved = resolved.with_sections(
-        {section: value for section, value in given.items() if value is not None}
-    )
-    resolved = _with_steps(resolved if seed is None else replace(resolved, seed=seed), steps)
     # Built before the folder is, so that bad settings leave nothing behind.
     with closing(make_program(resolved, built)) as program:
         run = Run.create(resolved, Path(out) if out else None, built)
@@ -73,7 +63,7 @@ def resume(
     quiet: bool = False,
 ) -> Run:
     """Continue a run from its last checkpoint. `steps` raises its budget, and so stretches its schedules."""
-    deadline = _deadline(minutes)
+    deadline = deadline_after(minutes)
     opened = Run.open(run)
     if steps is not None and steps < opened.config.training.steps:
         raise InputError(f"steps: the budget can only grow, and it is {opened.config.training.steps} already")
@@ -85,6 +75,32 @@ def resume(
                 resumed.save_config()
             _learn(resumed, task, program, deadline, watcher, quiet)
     return resumed
+
+
+def resolve(
+    task: str | Callable[..., Any],
+    task_config: Any,
+    config: str | Path | None,
+    learner: str | None,
+    learner_config: Any,
+    seed: int | None,
+    steps: int | None,
+    **shared: Any,
+) -> tuple[RunConfig, Task]:
+    """The settings that `train`'s arguments come to, and the task that they make."""
+    if not isinstance(config, str | Path | None):
+        raise InputError("config: must be the path of a TOML file; a task's settings go in task_config")
+    path, name = Path(config) if config else None, _task_name(task)
+    own = read_task_config(path, name)
+    built = registry.make_task(
+        name, own if task_config is None else lay_over(own, task_config, "task_config")
+    )
+    resolved = RunConfig.read(path, name, learner or _learner_of(learner_config), built)
+    given = {resolved.learner: learner_config} | shared
+    resolved = resolved.with_sections(
+        {section: value for section, value in given.items() if value is not None}
+    )
+    return _with_steps(resolved if seed is None else replace(resolved, seed=seed), steps), built
 
 
 def _learn(
@@ -119,7 +135,7 @@ def _with_steps(config: RunConfig, steps: int | None) -> RunConfig:
     return config if steps is None else config.with_sections({"training": {"steps": steps}})
 
 
-def _deadline(minutes: float | None) -> float:
+def deadline_after(minutes: float | None) -> float:
     if minutes is not None and not minutes > 0:
         raise InputError(f"minutes: must be above 0, not {minutes}")
     return math.inf if minutes is None else time.monotonic() + 60 * minutes
