@@ -6,9 +6,9 @@ import json
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import docking
+from benchmarks import docking, gym
 
-BENCHMARKS = docking.BENCHMARKS
+BENCHMARKS = docking.BENCHMARKS | gym.BENCHMARKS
 
 
 def main() -> None:

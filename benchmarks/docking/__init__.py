@@ -62,7 +62,7 @@ def training(peer: str, peer_name: str) -> Row:
 
 
 def _merit(run: dict[str, Any]) -> tuple[bool, float]:
-    return run["reached"], -run["seconds"] if run["reached"] else run["success"]
+    return run["reached"], -run["seconds"] if run["reached"] else run["score"]
 
 
 BENCHMARKS = {

@@ -13,7 +13,7 @@ from gymnasium.spaces import Box
 from jaxtyping import Array
 from stable_baselines3.common.vec_env import VecEnv
 
-from benchmarks.docking.race import EPISODES
+from benchmarks.docking.goal import EPISODES
 from jigwork.core.contracts import Tree
 from jigwork.learn.policy import flatten
 from jigwork.tasks.docking import DockingConfig

@@ -5,7 +5,8 @@ import tempfile
 
 import numpy as np
 
-from benchmarks.docking.race import EPISODES, Race
+from benchmarks.docking.goal import EPISODES, TARGET
+from benchmarks.race import Race
 from jigwork import train
 from jigwork.learn.policy import Policy
 from jigwork.tasks.docking import DockingConfig
@@ -16,7 +17,7 @@ from jigwork.training.keys import stream_key
 
 
 def main(seed: str) -> None:
-    hard, race = DockingEnv(DockingConfig(scenario="hard")), Race()
+    hard, race = DockingEnv(DockingConfig(scenario="hard")), Race(TARGET)
 
     def judge(row: Row, policy: Policy) -> bool:
         with race.paused():

@@ -18,8 +18,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.sac.policies import SACPolicy
 
+from benchmarks.docking.goal import TARGET
 from benchmarks.docking.peer_env import PeerEnv, judging_env
-from benchmarks.docking.race import Race
+from benchmarks.race import Race
 from jigwork.core.config import RunConfig
 
 OURS = RunConfig.default("docking")
@@ -127,7 +128,7 @@ class Judge(BaseCallback):
 
 
 def main(peer: str, settings: str, limit: str, seed: str) -> None:
-    race, is_ours = Race(), settings == "ours"
+    race, is_ours = Race(TARGET), settings == "ours"
     env = PeerEnv(OURS.task_config, OURS.training.envs, with_truth=is_ours, seed=int(seed))
     # The default buffer of a million observations would take 14 GB.
     options = our_settings(peer, env) if is_ours else {"policy": "MlpPolicy", "buffer_size": 500_000}

@@ -5,12 +5,9 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-from benchmarks.gym.entrants import QUICKEST, Entrant, time_of
+from benchmarks.gym.entrants import PATIENCE, QUICKEST, Entrant, time_of
 from benchmarks.gym.goals import GOALS
 from benchmarks.harness import Row, measure
-
-PATIENCE = 900.0
-"""Seconds after which even the first peer is stopped."""
 
 
 def training(goal: str) -> Row:

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 from benchmarks.gym.settings import LIBRARIES
 from benchmarks.harness import measure
 
+PATIENCE = 900.0
+"""Seconds after which a peer is stopped though it has no time to beat."""
+
 
 class Entrant(NamedTuple):
     """`settings` is a name in `SETTINGS`."""
@@ -25,9 +28,9 @@ def time_of(run: dict[str, Any]) -> str:
 
 
 QUICKEST = {
-    "cartpole": (Entrant("sb3", "ppo"), Entrant("sbx", "ppo")),
+    "cartpole": (Entrant("sb3", "a2c"), Entrant("sbx", "ppo")),
     "pendulum": (Entrant("sb3", "ppo"), Entrant("sbx", "ppo")),
-    "lunarlander": (Entrant("sb3", "ppo"), Entrant("sbx", "ppo")),
-    "halfcheetah": (Entrant("sbx", "ppo"), Entrant("sb3", "ppo")),
+    "lunarlander": (Entrant("sbx", "ppo"), Entrant("sb3", "ppo")),
+    "halfcheetah": (Entrant("sb3", "ppo"), Entrant("sbx", "ppo")),
 }
-"""The likely winner is first, because the second is cut off at its time."""
+"""The likely winner is first, because the second is cut off at its time. SB3-Contrib is only surveyed."""

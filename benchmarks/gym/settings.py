@@ -68,10 +68,10 @@ SETTINGS = {
         "qrdqn": Settings("QRDQN", 50_000, CARTPOLE_DQN, WIDE | {"n_quantiles": 10}),
     },
     "pendulum": {
-        "sac": Settings("SAC", 20_000, {"learning_rate": 1e-3}),
         "ppo": Settings("PPO", 100_000, {
             "n_steps": 1024, "gamma": 0.9, "learning_rate": 1e-3, "use_sde": True, "sde_sample_freq": 4,
         }, envs=4),
+        "sac": Settings("SAC", 20_000, {"learning_rate": 1e-3}),
         "td3": Settings("TD3", 20_000, PENDULUM_TD3, TD3_NETWORK, action_noise=0.1),
         "ddpg": Settings("DDPG", 20_000, PENDULUM_TD3, TD3_NETWORK, action_noise=0.1),
         "tqc": Settings("TQC", 20_000, {"learning_rate": 1e-3}),
@@ -112,12 +112,6 @@ SETTINGS = {
         }, WIDE | {"n_quantiles": 170}),
     },
     "halfcheetah": {
-        # README: four updates in one compiled call.
-        "sac4": Settings(
-            "SAC", 1_000_000, CHEETAH_SAC | {"train_freq": 4, "gradient_steps": 4}, is_sbx_only=True
-        ),
-        "td3": Settings("TD3", 1_000_000, CHEETAH_TD3, TD3_NETWORK, action_noise=0.1),
-        "ddpg": Settings("DDPG", 1_000_000, CHEETAH_TD3, TD3_NETWORK, action_noise=0.1),
         "ppo": Settings("PPO", 1_000_000, {
             "n_steps": 512, "gamma": 0.98, "learning_rate": 2.0633e-5, "ent_coef": 0.000401762,
             "clip_range": 0.1, "n_epochs": 20, "gae_lambda": 0.92, "max_grad_norm": 0.8, "vf_coef": 0.58096,
@@ -125,6 +119,12 @@ SETTINGS = {
             "log_std_init": -2, "ortho_init": False, "activation_fn": "relu",
             "net_arch": {"pi": [256, 256], "vf": [256, 256]},
         }, normalise=BOTH),
+        # README: four updates in one compiled call.
+        "sac4": Settings(
+            "SAC", 1_000_000, CHEETAH_SAC | {"train_freq": 4, "gradient_steps": 4}, is_sbx_only=True
+        ),
+        "td3": Settings("TD3", 1_000_000, CHEETAH_TD3, TD3_NETWORK, action_noise=0.1),
+        "ddpg": Settings("DDPG", 1_000_000, CHEETAH_TD3, TD3_NETWORK, action_noise=0.1),
         "sac": Settings("SAC", 1_000_000, CHEETAH_SAC),
         "tqc": Settings("TQC", 1_000_000, CHEETAH_SAC),
         # README.

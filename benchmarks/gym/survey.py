@@ -1,18 +1,16 @@
 """Finds each library's quickest published settings: `python -m benchmarks.gym.survey [GOAL...]`.
 
 Every candidate runs on the first seed, and is cut off at its library's best time so far or at twice the best
-of all. What wins here belongs in `QUICKEST`. HalfCheetah takes hours; the rest, about half an hour.
+of all. What wins here belongs in `QUICKEST`.
 """
 
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.gym.entrants import Entrant, time_of
+from benchmarks.gym.entrants import PATIENCE, Entrant, time_of
 from benchmarks.gym.goals import GOALS
 from benchmarks.gym.settings import LIBRARIES, SETTINGS
-
-FIRST_LIMIT = 900.0
 
 
 def survey(goal: str) -> Iterator[tuple[Entrant, dict[str, Any]]]:
@@ -24,7 +22,7 @@ def survey(goal: str) -> Iterator[tuple[Entrant, dict[str, Any]]]:
             for other, run in runs.items()
             if run["reached"]
         ]
-        runs[entrant] = entrant.train(goal, min([FIRST_LIMIT, *limits]), GOALS[goal].seeds[0])
+        runs[entrant] = entrant.train(goal, min([PATIENCE, *limits]), GOALS[goal].seeds[0])
         return entrant, runs[entrant]
 
     for name, settings in SETTINGS[goal].items():

@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 import torch._dynamo  # PyTorch's optimisers import this on first use, which would be on the clock.
@@ -47,7 +48,8 @@ class Watcher(BaseCallback):
 
 
 def training_env(env_id: str, settings: Settings, seed: int) -> VecEnv:
-    env = make_vec_env(env_id, settings.envs, seed)
+    # Given only an id, it would set a render mode, in which LunarLander also simulates its exhaust.
+    env = make_vec_env(lambda: gymnasium.make(env_id), settings.envs, seed)
     if not settings.normalise:
         return env
     gamma = settings.options.get("gamma", 0.99)
