@@ -8,17 +8,22 @@ if TYPE_CHECKING:
     from jigwork.export import export_run
     from jigwork.export.onnx import OnnxPolicy
     from jigwork.learn.policy import load_policy
+    from jigwork.training.comparison import compare
     from jigwork.training.evaluation import evaluate
     from jigwork.training.runs import resume, train
+    from jigwork.training.sweeps.start import resume_sweep, sweep
 
 __all__ = [
     "InputError",
     "JigworkError",
     "OnnxPolicy",
+    "compare",
     "evaluate",
     "export_run",
     "load_policy",
     "resume",
+    "resume_sweep",
+    "sweep",
     "train",
 ]
 
@@ -26,10 +31,13 @@ _HOMES = {
     "InputError": "core.errors",
     "JigworkError": "core.errors",
     "OnnxPolicy": "export.onnx",
+    "compare": "training.comparison",
     "evaluate": "training.evaluation",
     "export_run": "export",
     "load_policy": "learn.policy",
     "resume": "training.runs",
+    "resume_sweep": "training.sweeps.start",
+    "sweep": "training.sweeps.start",
     "train": "training.runs",
 }
 

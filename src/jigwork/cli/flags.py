@@ -1,12 +1,9 @@
 """Flags from settings classes. A command's own few options are read first, since they decide the rest."""
 
 import argparse
-import ast
 import dataclasses
 import json
-import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +15,7 @@ from jigwork.core import registry
 from jigwork.core.config import SHARED, RunConfig, read_task_config
 from jigwork.core.errors import InputError
 from jigwork.core.settings import File
+from jigwork.core.values import read_value
 
 _FILES = ConstructorRegistry()
 
@@ -68,11 +66,7 @@ def key_and_value(word: str) -> tuple[str, Any]:
     key, equals, text = word.partition("=")
     if not equals:
         raise ValueError(f"'{word}' must be KEY=VALUE")
-    with suppress(ValueError, SyntaxError, RecursionError):
-        return key, ast.literal_eval(text)
-    with suppress(tomllib.TOMLDecodeError, RecursionError):
-        return key, tomllib.loads(f"value = {text}")["value"]
-    return key, text
+    return key, read_value(text)
 
 
 def command_parser(command: str, first: str) -> argparse.ArgumentParser:

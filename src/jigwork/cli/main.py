@@ -9,8 +9,10 @@ from jigwork.core.errors import JigworkError
 
 COMMANDS = {
     "train": "train a policy for a task, in a new run folder",
-    "resume": "continue a run from its last checkpoint",
+    "resume": "continue a run from its last checkpoint, or a sweep",
     "eval": "judge a policy beside the heuristic it replaces, and write a report",
+    "sweep": "train over several seeds and settings, and find the best",
+    "compare": "judge runs side by side, with learning curves and confidence intervals",
     "export": "write a policy in a form that runs without jigwork",
     "docking": "take a docking policy to a robot: replay its logs, or drive it over ROS 2",
 }

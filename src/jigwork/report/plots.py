@@ -1,6 +1,7 @@
 """Matplotlib figures as inline SVG, and the plots that every task's report has."""
 
 import io
+import warnings
 from typing import Any
 
 import matplotlib
@@ -15,7 +16,8 @@ COLOURS = ("#1b6ca8", "#d9822b", "#3a9a5b", "#8e5aa8")
 def to_svg(figure: Figure) -> str:
     """The figure as an <svg> element, with its text left as text."""
     buffer = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
         figure.savefig(
             buffer, format="svg", dpi=150, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )

@@ -1,0 +1,179 @@
+"""`compare`: groups of runs on the same unseen episodes, and how far each is from the first."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jigwork.core import registry
+from jigwork.core.config import Seed
+from jigwork.core.contracts import Metric, Section
+from jigwork.core.errors import InputError
+from jigwork.core.files import file_name, write_file
+from jigwork.core.runs import Checkpoint, Run
+from jigwork.core.settings import from_table
+from jigwork.core.values import printable, show_value
+from jigwork.learn.policy import policy_file
+from jigwork.report.statistics import Estimate, across_runs, difference, format_estimate
+from jigwork.training.evaluation import EpisodeCount
+from jigwork.training.groups import Group, gather, group
+from jigwork.training.history import read_history
+from jigwork.training.judging import bound_settings, play
+
+Source = str | Path | Run
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a group did, by metric. The first group has no `differences`."""
+
+    group: Group
+    estimates: dict[str, Estimate]
+    differences: dict[str, Estimate]
+
+    @property
+    def across(self) -> str:
+        """What its intervals are taken across."""
+        return "seeds" if len(self.group.runs) > 1 else "episodes"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    task: str
+    episodes: int
+    seed: int
+    metrics: list[Metric]
+    standings: list[Standing]
+    notes: list[str]
+    """What a reader must know to trust it."""
+
+    @property
+    def title(self) -> str:
+        return f"{printable(self.task)}: the same {self.episodes:,} episodes for every run, seed {self.seed}"
+
+    def table(self, metric: Metric | None = None) -> list[list[str]]:
+        """The headings, and a row for each group; by default of the headline metric."""
+        metric = metric or self.metrics[0]
+        rows = [["group", "runs", metric.name, "95% interval", "across", "less group 1", "95% interval"]]
+        for label, standing in self._labelled.items():
+            gap = standing.differences.get(metric.name)
+            rows.append(
+                [
+                    label,
+                    str(len(standing.group.runs)),
+                    *format_estimate(standing.estimates[metric.name], metric.is_rate),
+                    standing.across,
+                    *(format_estimate(gap, metric.is_rate, "+") if gap else ("", "")),
+                ]
+            )
+        return rows if len(self.standings) > 1 else [row[:-2] for row in rows]
+
+    def summary(self) -> dict[str, Any]:
+        """What `compare --json` prints."""
+        groups = [
+            {
+                "label": standing.group.label,
+                "settings": standing.group.settings,
+                "runs": [run.name for run in standing.group.runs],
+                "seeds": [run.config.seed for run in standing.group.runs],
+                "across": standing.across,
+                "metrics": {name: found._asdict() for name, found in standing.estimates.items()},
+                "difference": {name: found._asdict() for name, found in standing.differences.items()} or None,
+            }
+            for standing in self.standings
+        ]
+        return {"task": self.task, "episodes": self.episodes, "groups": groups, "notes": self.notes}
+
+    def write_report(self, path: str | Path | None = None) -> Path:
+        """Write one self-contained HTML file, by default `reports/compare-TASK.html`."""
+        from jigwork.report.curves import curves_section
+        from jigwork.report.sections import Row, bullets, render_sections, table
+
+        def section(title: str, caption: str, rows: list[list[str]]) -> Section:
+            return Section(title, caption, table(rows[0], [Row(row) for row in rows[1:]]))
+
+        groups = {label: standing.group for label, standing in self._labelled.items()}
+        path = Path(path or f"reports/compare-{file_name(self.task)}.html")
+        for run in (run for found in groups.values() for run in found.runs):
+            run.output(path)
+        headline, *others = (section(m.name, m.meaning, self.table(m)) for m in self.metrics)
+        histories = {label: [read_history(run) for run in found.runs] for label, found in groups.items()}
+        sections = [headline, *curves_section(histories, self.metrics[0]), *others]
+        if names := list(self.standings[0].group.settings):
+            rows = [[printable(n), *(show_value(g.settings[n]) for g in groups.values())] for n in names]
+            headings = ["setting", *(f"group {number + 1}" for number in range(len(groups)))]
+            sections.append(section("Settings", "All that differ between the groups.", [headings, *rows]))
+        members = [f"{label}: {', '.join(printable(r.name) for r in g.runs)}" for label, g in groups.items()]
+        sections.append(Section("Runs", "Those of a group differ only in their seed.", bullets(members)))
+        subtitle = " ".join([f"{self.title}.", *self.notes])
+        write_file(path, render_sections(f"Runs of {printable(self.task)}", subtitle, sections).encode())
+        return path
+
+    @property
+    def _labelled(self) -> dict[str, Standing]:
+        return {f"{number}. {found.group.label}": found for number, found in enumerate(self.standings, 1)}
+
+
+def compare(
+    *runs: Source | Sequence[Source],
+    episodes: int | None = None,
+    seed: int = 0,
+    checkpoint: Checkpoint | None = None,
+    quiet: bool = False,
+) -> Comparison:
+    """Judge runs of one task on the episodes that `evaluate` would give the first of them.
+
+    A sweep folder stands for the runs of its complete trials, from the best down.
+    """
+    from_table(Seed, seed, "seed")
+    found, notes = gather(
+        [one for given in runs for one in ([given] if isinstance(given, Source) else given)]
+    )
+    if not found:
+        raise InputError("give at least one run to compare")
+    first = found[0]
+    for run in found:
+        if run.config.task != first.config.task:
+            raise InputError(
+                f"{run.name} is a run of {run.config.task} and {first.name} of {first.config.task}; scores of "
+                "different tasks cannot be compared"
+            )
+        policy_file(run, checkpoint)
+    default = registry.task_type(first.config.task).episodes
+    count = from_table(EpisodeCount, default if episodes is None else episodes, "episodes")
+    groups, played = group(found), dict[Path, dict[str, np.ndarray]]()
+    for run in found:
+        if not quiet:
+            print(f"Judging {printable(run.name)} ({len(played) + 1} of {len(found)})", file=sys.stderr)
+        try:
+            task, played[run.folder] = play(run, first.config, "evaluation", seed, count, checkpoint)
+        except InputError as error:
+            raise InputError(f"{run.name} cannot be judged on the cases of {first.name}: {error}") from None
+    metrics = [metric for metric in task.metrics if all(metric.name in own for own in played.values())]
+    values = [{m: np.array([played[run.folder][m.name] for run in g.runs]) for m in metrics} for g in groups]
+    standings = [
+        Standing(
+            members,
+            {m.name: across_runs(own[m], m.is_rate) for m in metrics},
+            {m.name: difference(own[m], values[0][m], m.is_rate) for m in metrics if own is not values[0]},
+        )
+        for members, own in zip(groups, values, strict=True)
+    ]
+    sentences = [printable(note) for note in (*notes, *_caveats(groups))]
+    return Comparison(first.config.task, count, seed, metrics, standings, sentences)
+
+
+def _caveats(groups: list[Group]) -> list[str]:
+    first, notes = groups[0].runs[0], []
+    if cases := [name for name in groups[0].settings if name.startswith(f"{first.config.family}.")]:
+        listed = ", ".join(cases[:5]) + (" and more" if len(cases) > 5 else "")
+        notes.append(f"The runs differ in {listed}. All are judged with the values of {first.name}.")
+    for number, other in enumerate(groups[1:], 2):
+        if bound := bound_settings(other.runs[0].config, first.config.task_config):
+            notes.append(f"Group {number} keeps its own {', '.join(bound)}, which its policy is made for.")
+    if any(len(members.runs) == 1 for members in groups):
+        notes.append("An interval across episodes describes one policy; another seed may do better or worse.")
+    return notes
