@@ -23,9 +23,11 @@ class Named:
             self.load()
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        return (self._function or self.load())(*arguments, **options)
+        return self.load()(*arguments, **options)
 
     def load(self) -> Callable[..., Any]:
+        if self._function:
+            return self._function
         if "" not in sys.path:
             sys.path.append("")
         module = self.name.partition(":")[0]
