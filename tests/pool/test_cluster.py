@@ -17,6 +17,7 @@ from ray_cluster import require_isolation, run_isolated, two_nodes
 from jigwork.core.errors import InputError
 from jigwork.core.pool_config import PoolConfig
 from jigwork.pool import cluster as cluster_module
+from jigwork.pool import ray_worker
 from jigwork.pool.cluster import connect
 from jigwork.pool.pool import Pool, Tool
 from jigwork.pool.worker import CrashedError, RaisedError, TimedOutError, VanishedError, WorkerError
@@ -107,8 +108,8 @@ def a_silent_node_has_vanished(cluster):
     host = worker.call("host")
     os.kill(host, signal.SIGSTOP)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(VanishedError, match="stopped answering"):
-        patch.setattr(cluster_module, "PING_SECONDS", 0.1)
-        patch.setattr(cluster_module, "SILENT_SECONDS", 0.1)
+        patch.setattr(ray_worker, "PING_SECONDS", 0.1)
+        patch.setattr(ray_worker, "SILENT_SECONDS", 0.1)
         worker.call("hang")
     os.kill(host, signal.SIGCONT)
     worker.close()
@@ -118,8 +119,8 @@ def a_request_that_fits_no_node_is_reported(cluster):
     notices = []
     logging.getLogger(cluster_module.__name__).addFilter(lambda record: notices.append(record.msg))
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="64 CPUs and 0 GPUs"):
-        patch.setattr(cluster_module, "NOTICE_SECONDS", 0.01)
-        patch.setattr(cluster_module, "UNFIT_SECONDS", 1.0)
+        patch.setattr(ray_worker, "NOTICE_SECONDS", 0.01)
+        patch.setattr(ray_worker, "UNFIT_SECONDS", 1.0)
         cluster.hire(cpus=64)("giant", dict, 1).wait_ready()
     assert notices == ["giant needs 64 CPUs and 0 GPUs, which no node has; waiting for one to join"]
 

@@ -14,6 +14,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--steps", type=int, metavar="N", help="the budget; short for --training.steps")
     parser.add_argument("--minutes", type=float, metavar="M", help="stop after this long, resumably")
     parser.add_argument("--out", type=Path, metavar="RUN", help="a new or empty folder; default: runs/TASK-N")
+    parser.add_argument("--ray", metavar="ADDRESS", help="train on a Ray cluster: local, auto or HOST:PORT")
     options, rest = parse_own(parser, "task", argv)
     given = (
         training_settings(parser.prog, options.task, options.config, options.learner, rest) if rest else {}
@@ -25,5 +26,6 @@ def main(argv: list[str]) -> None:
         steps=options.steps,
         minutes=options.minutes,
         out=options.out,
+        ray=options.ray,
         **{"learner": options.learner} | given,
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from jigwork.core import registry
+from jigwork.core.cluster_config import ClusterConfig
 from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError, suggest
 from jigwork.core.pool_config import PoolConfig
@@ -81,7 +82,7 @@ class TrainingConfig:
         return self.iterations * self.envs
 
 
-SHARED = ("training", "pool")
+SHARED = ("training", "pool", "cluster")
 """The sections that every run has, whatever its task and learner."""
 
 
@@ -96,6 +97,7 @@ class RunConfig:
     training: TrainingConfig
     seed: int = 0
     pool: PoolConfig = field(default_factory=PoolConfig)
+    cluster: ClusterConfig = field(default_factory=ClusterConfig)
 
     def __post_init__(self) -> None:
         from_table(Seed, self.seed, "seed")

@@ -15,7 +15,7 @@ class PoolConfig:
     """How slow evaluations are run."""
 
     workers: _Whole | None = None
-    """Worker processes; by default one a core. With 0 the caller evaluates, with no time-out."""
+    """By default one a core, or one a free CPU of a cluster. With 0 the caller evaluates, untimed."""
     timeout: Positive = 600.0
     """Seconds that one evaluation may take."""
     retries: _Whole = 2

@@ -13,6 +13,8 @@ from jigwork.core.errors import InputError, JigworkError
 
 HEADER_BYTES = 8
 RETURNED, RAISED, REFUSED = range(3)
+NODE_ADDRESS = "JIGWORK_NODE_ADDRESS"
+"""The variable that tells a worker on a cluster where the other nodes reach it."""
 
 _JIGWORK = os.path.dirname(os.path.dirname(__file__)) + os.sep  # noqa: PTH120 (pathlib is slow to import)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
@@ -57,7 +59,7 @@ def serve(parent: int) -> None:
         faulthandler.register(signal.SIGUSR1, replies, all_threads=False, chain=True)
     target = None
     with suppress(EOFError, BrokenPipeError):
-        request = _read_message(requests)
+        request = read_message(requests)
         try:
             target = pickle.loads(request)()
         except Exception as error:
@@ -65,7 +67,7 @@ def serve(parent: int) -> None:
             return
         write_message(replies, _pickled((RETURNED, None)))
         while True:
-            request = _read_message(requests)
+            request = read_message(requests)
             try:
                 method, args = pickle.loads(request)
                 reply = _pickled((RETURNED, getattr(target, method)(*args)))
@@ -78,17 +80,25 @@ def serve(parent: int) -> None:
         getattr(target, "close", lambda: None)()
 
 
-def build_on_node(name: str, build: bytes) -> object:
-    """Run a pickled `build` that came from another machine."""
-    try:
-        return pickle.loads(build)()
-    except ModuleNotFoundError as error:
-        import platform
+class Relay:
+    """The object of a pickled `build` from another machine. Its arguments and answers are pickled too."""
 
-        raise InputError(
-            f"{name} needs the module '{error.name}', which the node {platform.node()} lacks; install it on "
-            "every node, or ship your folder with `ray job submit --working-dir . -- jigwork ...`"
-        ) from None
+    def __init__(self, name: str, build: bytes) -> None:
+        try:
+            self._target = pickle.loads(build)()
+        except ModuleNotFoundError as error:
+            import platform
+
+            raise InputError(
+                f"{name} needs the module '{error.name}', which the node {platform.node()} lacks; install it "
+                "on every node, or ship your folder with `ray job submit --working-dir . -- jigwork ...`"
+            ) from None
+
+    def call(self, method: str, *args: bytes) -> bytes:
+        return _pickled(getattr(self._target, method)(*map(pickle.loads, args)))
+
+    def close(self) -> None:
+        getattr(self._target, "close", lambda: None)()
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -102,7 +112,8 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return requests, replies
 
 
-def _read_message(pipe: IO[bytes]) -> bytes:
+def read_message(pipe: IO[bytes]) -> bytes:
+    """What `write_message` wrote, or `EOFError`."""
     size = int.from_bytes(pipe.read(HEADER_BYTES), "little")
     message = pipe.read(size)
     if not size or len(message) < size:
@@ -110,7 +121,7 @@ def _read_message(pipe: IO[bytes]) -> bytes:
     return message
 
 
-def _pickled(reply: tuple[int, Any]) -> bytes:
+def _pickled(reply: Any) -> bytes:
     try:
         return pickle.dumps(reply, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError):

@@ -18,7 +18,7 @@ from jigwork.pool.cache import Cache
 from jigwork.pool.child import describe
 from jigwork.pool.keys import digest
 from jigwork.pool.tool import Evaluator, JobError, Metrics, Tool
-from jigwork.pool.worker import Hire, VanishedError, Worker, WorkerLike
+from jigwork.pool.worker import Hire, VanishedError, Worker, WorkerLike, close_all
 
 __all__ = ["JobError", "Metrics", "Pool", "Tool"]
 
@@ -134,10 +134,8 @@ class Pool:
             hired = list(self._hired)
             self._job_queued.notify_all()
             self._staff_changed.notify_all()
-        closers = [threading.Thread(target=worker.close, daemon=True) for worker in hired]
-        for thread in closers:
-            thread.start()
-        for thread in closers + self._threads:
+        close_all(hired)
+        for thread in self._threads:
             if thread is not threading.current_thread():
                 thread.join()
         for job in list(self._jobs.values()):

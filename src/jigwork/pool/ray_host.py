@@ -1,52 +1,54 @@
-"""The Ray actor that keeps one `Worker` on its node."""
+"""The Ray actor that keeps `Worker`s on its node."""
 
 import functools
 import os
-import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import cloudpickle
 import ray
 
 from jigwork.core.errors import JigworkError
-from jigwork.pool.child import build_on_node
+from jigwork.pool.child import NODE_ADDRESS, Relay
 from jigwork.pool.worker import Worker
 
 
-# `ping` and `close` have a thread of their own, so that they answer during a call.
+# `ping` has a thread of its own, so that it answers during calls.
 @ray.remote(concurrency_groups={"control": 1})  # type: ignore[call-overload]
 class Host:
-    """Arguments and answers travel pickled, since Ray's own transport makes arrays read-only."""
+    """Arguments and answers pass through it pickled, so it imports nothing that they need."""
 
     def __init__(self, folder: str, import_path: list[str]) -> None:
-        self._worker: Any = None
+        self._workers: dict[int, Worker] = {}
+        self._closed: set[int] = set()
         with suppress(OSError):
             os.chdir(folder)
         sys.path += [entry for entry in import_path if entry not in sys.path]
+        os.environ[NODE_ADDRESS] = ray.util.get_node_ip_address()
 
-    def start(self, name: str, build: bytes, timeout: float) -> bytes:
+    def start(self, number: int, name: str, build: bytes, timeout: float) -> bytes:
         def hire() -> None:
-            self._worker = Worker(name, functools.partial(build_on_node, name, build), timeout)
-            self._worker.wait_ready()
+            worker = self._workers[number] = Worker(name, functools.partial(Relay, name, build), timeout)
+            if number in self._closed:  # calls may overtake each other
+                self.close(number)
+            worker.wait_ready()
 
         return _outcome(hire)
 
-    def call(self, request: bytes, timeout: float) -> bytes:
-        method, args = pickle.loads(request)
-        self._worker.timeout = timeout
-        return _outcome(lambda: self._worker.call(method, *args))
+    def call(self, number: int, timeout: float, method: str, *args: bytes) -> bytes:
+        worker = self._workers[number]
+        worker.timeout = timeout
+        return _outcome(lambda: worker.call("call", method, *args))
+
+    def close(self, number: int) -> None:
+        self._closed.add(number)
+        if worker := self._workers.pop(number, None):
+            worker.close()
 
     @ray.method(concurrency_group="control")
     def ping(self) -> None:
         pass
-
-    @ray.method(concurrency_group="control")
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
 
 
 def _outcome(action: Callable[[], object]) -> bytes:

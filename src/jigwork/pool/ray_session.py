@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from jigwork.core.errors import InputError, JigworkError
+from jigwork.pool.line import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 _REACH_SECONDS = 5
 _SET_BY_RAY = ("PYTHONBREAKPOINT", "RAY_CLIENT_MODE")
 _HOMES = ("HOME", "USERPROFILE")

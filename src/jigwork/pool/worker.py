@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType
@@ -65,6 +65,20 @@ class WorkerLike(Protocol):
 
 
 Hire = Callable[[str, Callable[[], object], float], WorkerLike]
+
+
+def close_all(workers: Iterable[WorkerLike]) -> None:
+    """Side by side, since each may take a moment."""
+    closers = [threading.Thread(target=worker.close, daemon=True) for worker in workers]
+    for thread in closers:
+        thread.start()
+    for thread in closers:
+        thread.join()
+
+
+def is_loss(worker: WorkerLike, error: BaseException) -> bool:
+    """Whether `worker` itself is gone, and not some worker of its own whose failure it passes on."""
+    return isinstance(error, VanishedError | CrashedError) and str(error).startswith(worker.name)
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 
-import jax
 import numpy as np
 
 from jigwork.core.contracts import Task
@@ -47,16 +46,15 @@ class Loop:
         self._training, self._quiet = run.config.training, quiet
         self._player = Player(task.env(), self._training.envs, task.reward_weights, scoring)
 
-    def learn(self, deadline: float, watcher: Watcher | None) -> None:
-        """`deadline` is monotonic time."""
+    def learn(self, deadline: float, watcher: Watcher | None, site: str) -> None:
+        """`deadline` is monotonic time, and `site` says where the work is done."""
         run, total, began = self._run, self._training.total, time.monotonic()
         state, self._notes = _restore(run, self._program)
         notes = self._notes
         self._history, self._began = History(run, notes.step), began - notes.seconds
         progress = TrainingProgress(self._task.metrics[0], notes.step, total, deadline, self._quiet)
-        device = jax.default_backend().upper()
         with progress, catching_stops() as interrupted, _resumable(run), closing(self._player):
-            progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {device}")
+            progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {site}")
             if notes.step < total:
                 run.save_signature(self._task)
                 self._program.start(state, notes.step, self._scoring)

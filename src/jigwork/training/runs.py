@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,7 @@ from jigwork.core.errors import InputError
 from jigwork.core.runs import Run
 from jigwork.core.settings import lay_over
 from jigwork.training.loop import Loop, Watcher
-from jigwork.training.program import Program, make_program
-from jigwork.training.scoring import open_scoring
+from jigwork.training.site import Site, open_site
 
 
 def train(
@@ -29,6 +27,8 @@ def train(
     learner_config: Any = None,
     training: Any = None,
     pool: Any = None,
+    cluster: Any = None,
+    ray: str | None = None,
     seed: int | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -40,29 +40,33 @@ def train(
 
     `task` is a name, or a function or class that makes a Gymnasium environment. Settings are the defaults,
     under the file `config`, under the other arguments, each of which is a dict or settings of its own class.
-    `minutes`, a `watcher` and Ctrl+C each stop the run so that `resume` can finish it.
+    `minutes`, a `watcher` and Ctrl+C each stop the run so that `resume` can finish it. `ray` is "local",
+    "auto" or a head's "HOST:PORT", to train on that cluster.
     """
     deadline = deadline_after(minutes)
-    resolved, built = resolve(
-        task, task_config, config, learner, learner_config, seed, steps, training=training, pool=pool
-    )
+    shared = {"training": training, "pool": pool, "cluster": cluster}
+    resolved, built = resolve(task, task_config, config, learner, learner_config, seed, steps, **shared)
     # Built before the folder is, so that bad settings leave nothing behind.
-    with closing(make_program(resolved, built)) as program:
+    with open_site(resolved, built, ray) as site:
         run = Run.create(resolved, Path(out) if out else None, built)
         with run.writing():
-            _learn(run, built, program, deadline, watcher, quiet)
+            _learn(run, built, site, deadline, watcher, quiet)
     return run
 
 
 def resume(
     run: str | Path | Run,
     *,
+    ray: str | None = None,
     steps: int | None = None,
     minutes: float | None = None,
     watcher: Watcher | None = None,
     quiet: bool = False,
 ) -> Run:
-    """Continue a run from its last checkpoint. `steps` raises its budget, and so stretches its schedules."""
+    """Continue a run from its last checkpoint. `steps` raises its budget, and so stretches its schedules.
+
+    `ray` is as for `train`; a run does not remember it.
+    """
     deadline = deadline_after(minutes)
     opened = Run.open(run)
     if steps is not None and steps < opened.config.training.steps:
@@ -70,10 +74,10 @@ def resume(
     resumed = replace(opened, config=_with_steps(opened.config, steps))
     with resumed.writing():
         task = resumed.task()
-        with closing(make_program(resumed.config, task)) as program:
+        with open_site(resumed.config, task, ray) as site:
             if steps is not None:
                 resumed.save_config()
-            _learn(resumed, task, program, deadline, watcher, quiet)
+            _learn(resumed, task, site, deadline, watcher, quiet)
     return resumed
 
 
@@ -103,14 +107,14 @@ def resolve(
     return _with_steps(resolved if seed is None else replace(resolved, seed=seed), steps), built
 
 
-def _learn(
-    run: Run, task: Task, program: Program, deadline: float, watcher: Watcher | None, quiet: bool
-) -> None:
+def _learn(run: Run, task: Task, site: Site, deadline: float, watcher: Watcher | None, quiet: bool) -> None:
     if not quiet:
         for remark in task.remarks(training=True).values():
             print(remark.sentence, file=sys.stderr)
-    with open_scoring(task.env(), run.config.pool, run.cache) as scoring:
-        Loop(run, task, program, scoring, quiet).learn(deadline, watcher)
+    with site.scoring(run) as scoring:
+        site.attempt(
+            run, lambda: Loop(run, task, site.program, scoring, quiet).learn(deadline, watcher, site.name)
+        )
 
 
 def _task_name(task: str | Callable[..., Any]) -> str:

@@ -60,6 +60,14 @@ class Stream:
             for future in futures:
                 future.add_done_callback(tell)
 
+    def skip(self, segments: Iterable[Segment]) -> None:
+        """Leave segments out, but for their episodes' metrics. No slow reward is asked for."""
+        for segment in segments:
+            account = self._accounts[segment.episode]
+            account.unscored, account.is_over = account.unscored + 1, segment.ends
+            account.reward = math.nan if segment.jobs else account.reward
+            self._count(segment, segment.rows)
+
     def gather(self, seconds: float = 0) -> None:
         """Take in all that has been scored; if nothing has, wait so long for something."""
         try:
@@ -96,10 +104,14 @@ class Stream:
                 rows["final"][row], account.reward = True, math.nan
             else:
                 rows["reward"][row] += reward
+        self._count(segment, rows)
+        self._rows.append(rows)
+        self.ready, self.waiting = self.ready + len(rows), self.waiting - len(rows)
+
+    def _count(self, segment: Segment, rows: np.ndarray) -> None:
+        account = self._accounts[segment.episode]
         account.reward = account.reward + rows["reward"][:-1].sum(axis=0, dtype=np.float64)
         account.length, account.unscored = account.length + len(rows) - 1, account.unscored - 1
         if account.is_over and not account.unscored:
             self._finished.append(episode_metrics(account.reward, account.length, self._weights))
             del self._accounts[segment.episode]
-        self._rows.append(rows)
-        self.ready, self.waiting = self.ready + len(rows), self.waiting - len(rows)

@@ -1,0 +1,152 @@
+"""A run on a cluster: its plan, its workers, and what is done when its learner is lost."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from jigwork.core.config import RunConfig
+from jigwork.core.contracts import HostEnv, Task
+from jigwork.core.runs import Run
+from jigwork.learn.checkpoints import load_notes
+from jigwork.learn.space_encoder import Advised
+from jigwork.pool.cluster import connect
+from jigwork.pool.worker import Hire, WorkerLike
+from jigwork.training.agent import Agent
+from jigwork.training.cluster.acting import Acting
+from jigwork.training.cluster.blueprint import Blueprint, on_device, portable
+from jigwork.training.cluster.crew import MOST_LOSSES, NO_LIMIT, Crew, Reports
+from jigwork.training.cluster.figures import Figures
+from jigwork.training.cluster.learning import PlacedLearning, RemoteLearning
+from jigwork.training.cluster.plan import learner_gpus, make_plan
+from jigwork.training.cluster.post import LEARNER, LearnerLostError, LearnerPost
+from jigwork.training.cluster.program import ClusterProgram, Parts
+from jigwork.training.cluster.serving import Serving
+from jigwork.training.cluster.source import CrewSource
+from jigwork.training.cluster.troupe import CrewTroupe, PlacedTroupe
+from jigwork.training.cluster.whole import PlacedProgram, RemoteProgram
+from jigwork.training.generations import Generations
+from jigwork.training.host.program import HostProgram
+from jigwork.training.program import make_program
+from jigwork.training.scoring import Scoring, open_scoring
+
+_log = logging.getLogger(__name__)
+
+
+class Nodes(Protocol):
+    """See `pool.cluster.Cluster`."""
+
+    local: bool
+
+    def hire(self, cpus: float = 1.0, gpus: float = 0.0, near: bool = False) -> Hire: ...
+    def share(self, value: Any) -> Any: ...
+    def fits(self, cpus: float, gpus: float) -> bool: ...
+    def free(self) -> tuple[float, float]: ...
+
+
+@contextmanager
+def open_cluster(address: str, config: RunConfig, task: Task) -> Iterator["ClusterSite"]:
+    with connect(address) as cluster:
+        # JAX would take most of a GPU of this node, which a worker may need. Workers do not inherit this.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        with closing(ClusterSite(cluster, config, task)) as site:
+            yield site
+
+
+class ClusterSite:
+    """See `training.site.Site`."""
+
+    def __init__(self, nodes: Nodes, config: RunConfig, task: Task) -> None:
+        self._nodes, self._config, self._task = nodes, config, task
+        self._agent, self._env = Agent(config, task), task.env(training=True)
+        self._plan, self._figures = make_plan(config, self._env, *nodes.free()), Figures()
+        self._blueprint, self._reward_hire = Blueprint(config, task), nodes.hire(config.pool.cpus)
+        # Reward workers share the cores of a local cluster with the rest, as they do without Ray.
+        self._pool = config.pool if nodes.local else replace(config.pool, workers=self._plan.reward_workers)
+        self.program = ClusterProgram(self._assemble, self._figures)
+
+    @property
+    def name(self) -> str:
+        plan, parts = self._plan, []
+        rewards = self._pool.worker_count() if plan.reward_workers else 0
+        for count, kind in ((plan.actors, "actor"), (plan.servers, "server"), (rewards, "reward worker")):
+            parts += [f"{count} {kind}{'s' * (count > 1)}"] if count else []
+        if not (plan.actors and self._agent.learner.consumes == "returns"):
+            parts.append(f"a {'GPU' if self._learner_gpus() else 'CPU'} learner")
+        return f"Ray ({', '.join(parts)})"
+
+    def scoring(self, run: Run) -> AbstractContextManager[Scoring | None]:
+        return open_scoring(self._task.env(), self._pool, run.cache, self._reward_hire)
+
+    def attempt(self, run: Run, learn: Callable[[], None]) -> None:
+        """`learn` goes on from the last checkpoint, so it is simply called again for a new learner."""
+        losses, reached, last = 0, 0, run.checkpoint("last")
+        while True:
+            try:
+                return learn()
+            except LearnerLostError:
+                step = load_notes(last)["step"] if last.exists() else 0
+                losses, reached = 1 if step > reached else losses + 1, step
+                if losses == MOST_LOSSES:
+                    raise
+                self._figures.levels["lost"] += 1
+                _log.warning(f"The learner was lost; a new one goes on from step {step:,}")
+
+    def close(self) -> None:
+        self.program.close()
+
+    def _assemble(self) -> Parts:
+        agent, env, blueprint = self._agent, self._env, self._blueprint
+        if not isinstance(env, HostEnv):
+            with closing(make_program(self._config, self._task)) as model:
+                post = self._learner_post(partial(PlacedProgram, blueprint))
+                return Parts(RemoteProgram(agent, model.shapes, post), [post.open], [post.close])
+        sent, reports = portable(env, self._config.cluster.actor_cpus), Reports()
+        if agent.learner.consumes == "returns":
+            actors = self._actors(lambda *_: partial(PlacedTroupe, blueprint, sent), reports)
+            troupe = CrewTroupe(actors, reports, self._nodes.share, self._figures)
+            return Parts(Generations(agent, env, troupe), [actors.open], [])
+        assert env.spaces
+        post = self._learner_post(partial(PlacedLearning, blueprint, env.spaces))
+        learning = RemoteLearning(agent, env.spaces, post)
+        actors, servers = self._actors(partial(self._acting, sent), reports), self._servers(reports)
+        source = CrewSource(
+            self._config, actors, servers, reports, learning.version, self._nodes.share, self._figures
+        )
+        program = HostProgram(agent, env, learning, source)
+        return Parts(program, [post.open, actors.open], [learning.hang_up, post.close])
+
+    def _learner_gpus(self) -> float:
+        return learner_gpus(self._config, self._nodes.fits(0, 1))
+
+    def _learner_post(self, build: Callable[[], object]) -> LearnerPost:
+        gpus = self._learner_gpus()
+        hire = self._nodes.hire(self._config.cluster.learner_cpus, gpus, near=True)
+
+        def hire_learner() -> WorkerLike:
+            return hire(LEARNER, on_device(LEARNER, gpus, build), NO_LIMIT)
+
+        return LearnerPost(hire_learner)
+
+    def _acting(self, env: HostEnv, post: int, number: int) -> Callable[[], object]:
+        training, advised = self._config.training, isinstance(self._agent.teacher, Advised)
+        count = len(np.array_split(range(training.envs), self._plan.actors)[post])
+        blueprint = None if self._plan.servers else self._blueprint
+        return partial(Acting, env, count, advised, training.round, blueprint, number)
+
+    def _actors(self, build: Callable[[int, int], Callable[[], object]], reports: Reports) -> Crew:
+        name, hire = "an actor", self._nodes.hire(self._config.cluster.actor_cpus)
+        return Crew(name, hire, lambda *place: on_device(name, 0, build(*place)), self._plan.actors, reports)
+
+    def _servers(self, reports: Reports) -> Crew:
+        name, gpus = "an inference server", self._plan.server_gpus if self._plan.servers else 0
+
+        def build(post: int, number: int) -> Callable[[], object]:
+            return on_device(name, gpus, partial(Serving, self._blueprint, number))
+
+        return Crew(name, self._nodes.hire(1, gpus), build, self._plan.servers, reports)
