@@ -9,7 +9,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jigwork.core.contracts import Sizes
+from jigwork.core.contracts import Inputs, Sizes
 from jigwork.learn.networks import PatchConv
 from jigwork.learn.replay import Transitions
 from jigwork.learn.sac import Sac, actor_loss, critic_loss, squashed_gaussian, temperature_loss
@@ -50,12 +50,14 @@ def test_the_whole_loss_and_its_gradient_match_hand_worked_values():
     state = sac.init(KEY, Sizes(1, 1, 1))
     network = state.target.networks[0]
     critics = type(state.target)(
-        tuple(set_last_layer(network, [b], [[0.0], [0.0], [1.0]]) for b in (1.0, 2.0))
+        tuple(set_last_layer(network, [b], [[0.0], [0.0], [1.0]]) for b in (1.0, 2.0)), state.target.senses
     )
-    target = type(state.target)(tuple(set_last_layer(network, [b]) for b in (3.0, 4.0)))
-    actor = type(state.weights.actor)(set_last_layer(state.weights.actor.network, [0.0, -0.5]))
+    target = type(state.target)(tuple(set_last_layer(network, [b]) for b in (3.0, 4.0)), state.target.senses)
+    actor = type(state.weights.actor)(
+        set_last_layer(state.weights.actor.network, [0.0, -0.5]), state.weights.actor.senses
+    )
     column, one = jnp.ones((1, 1)), jnp.ones(1)
-    batch = Transitions(column, column, 0.5 * column, 2 * one, 0.5 * one, column, column, one)
+    batch = Transitions(Inputs(column, column), 0.5 * column, 2 * one, 0.5 * one, Inputs(column, column), one)
     weights = state.weights._replace(actor=actor, critics=critics)
     gradient, figures = jax.grad(sac.loss, has_aux=True)(weights, target, batch, jnp.zeros((2, 1, 1)))
 
@@ -78,13 +80,15 @@ def test_it_learns_to_copy_its_input():
     def step(state, key):
         keys = jax.random.split(key, 3)
         x = jax.random.uniform(keys[0], (64, 1), minval=-0.8, maxval=0.8)
-        _, action = sac.act(state, (), x, keys[1])
-        batch = Transitions(x, x, action, -jnp.abs(action - x)[:, 0], jnp.zeros(64), x, x, jnp.ones(64))
+        _, action, _ = sac.act(sac.actor(state), (), Inputs(x), keys[1], 0)
+        batch = Transitions(
+            Inputs(x, x), action, -jnp.abs(action - x)[:, 0], jnp.zeros(64), Inputs(x, x), jnp.ones(64)
+        )
         return sac.update(state, batch, keys[2], 1.0)
 
     state, figures = jax.lax.scan(step, sac.init(KEY, Sizes(1, 1, 1)), jax.random.split(KEY, 2500))
     x = jnp.linspace(-0.7, 0.7, 9)[:, None]
-    assert np.array(sac.actor(state)(x)) == pytest.approx(np.array(x), abs=0.05)
+    assert np.array(sac.actor(state)(Inputs(x))) == pytest.approx(np.array(x), abs=0.05)
     assert figures["entropy"][-200:].mean() == pytest.approx(-2, abs=0.3)
 
 

@@ -33,9 +33,13 @@ class Scoring:
         self._lock = threading.Lock()
 
     @property
+    def backlog(self) -> int:
+        return self._config.backlog_limit()
+
+    @property
     def is_full(self) -> bool:
         """Whether so many jobs are outstanding that the actors should pause."""
-        return self.pool.pending >= self._config.backlog_limit()
+        return self.pool.pending >= self.backlog
 
     def request(self, contents: Sequence[Any]) -> Request:
         """It never waits."""

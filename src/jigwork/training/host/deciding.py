@@ -10,6 +10,7 @@ from jigwork.core.contracts import Tree
 from jigwork.learn.checkpoints import named_leaves
 from jigwork.learn.policy import Policy
 from jigwork.training.agent import Agent
+from jigwork.training.compiling import brisk
 from jigwork.training.host.actor import Decision
 
 
@@ -17,7 +18,7 @@ class Decider:
     """An `actor.Decide`. Those of one run that differ in `salt` draw other random numbers."""
 
     def __init__(self, agent: Agent, salt: int = 0) -> None:
-        self._agent, self._decide = agent, jax.jit(self._act)
+        self._agent, self._decide = agent, jax.jit(self._act, compiler_options=brisk())
         self._clock = np.array([salt, 0, 0], np.uint32)
 
     def load(self, policy: Policy, step: int) -> None:

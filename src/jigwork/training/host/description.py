@@ -42,7 +42,7 @@ def describe(name: str, observation: gym.Space, action: gym.Space, is_masked: bo
 
 def _observed(name: str, field: str, space: gym.Space) -> Space:
     if isinstance(space, gym.Box):
-        bounds = (float(space.low.min(initial=np.inf)),), (float(space.high.max(initial=-np.inf)),)
+        bounds = (float(min(space.low.flat, default=0)),), (float(max(space.high.flat, default=0)),)
         return Space(space.shape, *bounds, "uint8" if space.dtype == np.uint8 else "float32")
     if isinstance(space, gym.MultiBinary):
         return Space(space.shape, (0,), (1,))

@@ -274,7 +274,7 @@ class Vector(_Lanes):
             values = self._pick(batch, self._paths[field])
             if np.shape(values)[:1] != (count,):
                 raise EnvError(
-                    f"{self._name} returned an {field} of shape {np.shape(values)}, not {(count, *space.shape)}"
+                    f"{self._name} returned an {field} of shape {np.shape(values)} for {count} environments"
                 )
             self._sheet.put(field, space, slice(None), values)
         is_split = self._advised or spaces.mask not in (None, MASK)

@@ -13,8 +13,8 @@ from jigwork.learn.checkpoints import named_leaves
 from jigwork.learn.policy import Policy
 from jigwork.learn.replay import Step
 from jigwork.training.agent import Agent, Experience, Learned, TrainState, zeros
+from jigwork.training.compiling import brisk, once
 from jigwork.training.host.sheet import tick_type
-from jigwork.training.program import QUICK
 from jigwork.training.tally import Tally, summarise
 
 
@@ -25,7 +25,7 @@ class Learning:
         self._agent, training = agent, agent.training
         self.rows = training.envs * (training.round + 1)
         """In a block: a round of each environment, and the observation after it."""
-        self._first = jax.jit(agent.first, compiler_options=QUICK)
+        self._first = jax.jit(agent.first, compiler_options=once())
         learned = self._first.eval_shape()
         if jax.tree.leaves(learned.supervision.encoder):
             raise InputError("an encoder with weights learns from the truth, which a host environment lacks")
@@ -37,7 +37,7 @@ class Learning:
         """Compilation goes on in the background."""
         shapes, threads = self.shapes, ThreadPoolExecutor(2)
         first = threads.submit(self._first.lower().compile) if state is None else None
-        learn = jax.jit(partial(self._agent.learn, ticks=1), donate_argnums=0)
+        learn = jax.jit(partial(self._agent.learn, ticks=1), donate_argnums=0, compiler_options=brisk())
         self._learn = threads.submit(
             learn.lower(shapes.stores, shapes.learned, self._experience, np.int32(0)).compile
         )

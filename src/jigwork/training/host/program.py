@@ -22,8 +22,10 @@ from jigwork.training.scoring import Scoring
 from jigwork.training.tally import tally_finished
 
 EARLY_STRETCHES = 32
-"""A stretch is at most one part in so many of the steps so far, so that a quick start shows."""
+"""A stretch is at most one part in so many of the steps so far, so a quick start shows."""
 NAP_SECONDS = 0.05
+STALE_SHARE = 8
+"""For replay, the steps that await their rewards may be one part in so many of those learned from."""
 
 
 class Source(Protocol):
@@ -111,16 +113,24 @@ class HostProgram:
 
     def _take(self, hurry: Hurry) -> tuple[Experience, int] | None:
         """The next block and the number of its steps; None in a hurry."""
-        stream, scoring, rows = self._stream, self._scoring, self._learning.rows
+        stream, rows = self._stream, self._learning.rows
         stream.gather()
         while stream.ready < rows:
             if hurry():
                 return None
-            # Jobs alone are no bound, since steps whose rewards are cached make none.
-            if scoring and stream.waiting and (scoring.is_full or stream.waiting > STRETCH * rows):
+            if self._is_far_ahead():
                 stream.gather(NAP_SECONDS)
             else:
                 self._source.feed(stream, self._policy, self._step, hurry)
                 stream.gather()
         block = stream.take(rows)
         return self._learning.prefetch(block), rows - int(np.count_nonzero(block["final"]))
+
+    def _is_far_ahead(self) -> bool:
+        """Whether the actors should pause. Jobs alone are no bound, since cached rewards make none."""
+        if not (self._scoring and self._stream.waiting):
+            return False
+        most = 2 * max(self._learning.rows, self._scoring.backlog)
+        if self._agent.learner.consumes != "rollouts":
+            most = max(most, self._step // STALE_SHARE)
+        return self._scoring.is_full or self._stream.waiting > most
