@@ -64,6 +64,7 @@ def test_a_band_covers_the_steps_that_all_runs_do():
     assert found.high - found.mean == pytest.approx([T_2 / math.sqrt(3)] * 2)
     assert np.isnan(band(runs[:1], "train/return", True).low).all()
     assert band(runs, "validation/return", False) is None
+    assert list(band([history((10, 1, 1)), history((11, 1, 3))], "train/return", False).mean) == [2]
 
 
 def test_text_stays_text_in_plots():

@@ -41,8 +41,11 @@ class Streams(gym.Env):
             os._exit(3)
         return np.zeros(1, np.float32), self.stream + self.bonus, True, False, {}
 '''
-TINY = ["--learner", "ppo", "--training.envs", "2", "--training.round", "8", "--ppo.batch_size", "16", "--ppo.epochs", "1", "--episodes", "4"]
-RATE = "sac.discount"
+TINY = (
+    *("--learner", "ppo", "--episodes", "4", "--training.envs", "2", "--training.round", "8"),
+    *("--ppo.batch_size", "16", "--ppo.epochs", "1"),
+)
+DISCOUNT = "sac.discount"
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
 
@@ -56,7 +59,11 @@ def test_a_range_is_read_back_or_refused(ends, is_log):
             read_axis("x", str(written))
 
 
-@given(st.lists(st.recursive(st.integers() | finite | st.booleans() | st.text(), st.lists), min_size=1))
+@given(
+    st.lists(
+        st.recursive(st.integers() | finite | st.booleans() | st.text(), st.lists, max_leaves=5), min_size=1
+    )
+)
 def test_choices_are_read_back(choices):
     assert read_axis("x", ", ".join(map(repr, choices))) == choices
 
@@ -71,12 +78,17 @@ def test_any_text_is_read_or_refused_by_name(text):
 
 def test_values_take_the_type_of_their_setting():
     base = RunConfig.default("docking")
-    vary = {RATE: "0..1", "training.envs": "4..64:log", "sac.critic-layers": "[8,8],[16]", "scenario": "hard"}
+    vary = {
+        DISCOUNT: "0..1",
+        "training.envs": "4..64:log",
+        "sac.critic-layers": "[8,8],[16]",
+        "scenario": "hard",
+    }
     space = read_space(base, vary | {"rig": "round_rb2_cart"})
-    assert not space[RATE].is_whole and space["training.envs"].is_whole
+    assert not space[DISCOUNT].is_whole and space["training.envs"].is_whole
     assert space["sac.critic_layers"] == [[8, 8], [16]] and space["docking.scenario"] == ["hard"]
     assert space["docking.rig"] == ["round_rb2_cart"]
-    changed = with_values(base, {"docking.goal.seconds": 20, RATE: 0.5})
+    changed = with_values(base, {"docking.goal.seconds": 20, DISCOUNT: 0.5})
     assert (changed.task_config.goal.seconds, changed.learner_config.discount) == (20, 0.5)
     assert changed.training == base.training
 
@@ -138,28 +150,28 @@ def peak(settings, seed):
 
 def test_a_grid_is_whole_and_needs_no_optuna(pretend, monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
-    vary = {RATE: [0.1, 0.5, 0.3], "training.envs": "8,16"}
+    vary = {DISCOUNT: [0.1, 0.5, 0.3], "training.envs": "8,16"}
     result = pretend(
         lambda s, seed: s["sac"]["discount"] + s["training"]["envs"] / 800 + seed / 100, vary=vary, jobs=3
     )
     assert len(set(pretend.calls)) == len(pretend.calls) == 18
-    assert result.best.values == {RATE: 0.5, "training.envs": 16}
+    assert result.best.values == {DISCOUNT: 0.5, "training.envs": 16}
     half = 4.302653 * 0.01 / math.sqrt(3)
     assert result.score(result.best) == pytest.approx((0.53, 0.53 - half, 0.53 + half))
     best = RunConfig.read(result.best_config, "docking")
     assert (best.learner_config.discount, best.training.envs) == (0.5, 16)
     with pytest.raises(InputError, match=r'pip install "\.\[sweep\]"'):
-        pretend(peak, "search", vary={RATE: "0.1..0.9"})
+        pretend(peak, "search", vary={DISCOUNT: "0.1..0.9"})
 
 
 def test_a_search_closes_in_prunes_and_goes_on_as_if_unbroken(pretend):
-    whole = pretend(peak, vary={RATE: "0.01..0.99"}, trials=20, seeds=2)
-    assert whole.best.values[RATE] == pytest.approx(0.7, abs=0.03)
+    whole = pretend(peak, vary={DISCOUNT: "0.01..0.99"}, trials=20, seeds=2)
+    assert whole.best.values[DISCOUNT] == pytest.approx(0.7, abs=0.03)
     pruned = [trial for trial in whole.trials if trial.is_pruned]
     assert pruned and all(len(trial.scores) == 1 and trial.mean < whole.best.mean for trial in pruned)
     assert len(pretend.calls) == 40 - len(pruned)
     for trials in (8, 12):
-        parts = pretend(peak, "parts", vary={RATE: "0.01..0.99"}, trials=trials, seeds=2)
+        parts = pretend(peak, "parts", vary={DISCOUNT: "0.01..0.99"}, trials=trials, seeds=2)
     assert parts.trials == [trial for trial in whole.trials if trial.number <= 12]
     assert len(set(pretend.calls)) == len(pretend.calls)
 
@@ -182,11 +194,13 @@ def test_a_failed_trial_has_no_score_and_only_a_crash_is_tried_again(pretend):
             raise failure
         return peak(settings, seed)
 
-    result = pretend(score, vary={RATE: [0.7, 0.6, 0.1]}, seeds=2)
+    result = pretend(score, vary={DISCOUNT: [0.7, 0.6, 0.1]}, seeds=2)
     states = [(trial["trial"], trial["state"], trial["mean"]) for trial in result.summary()["trials"]]
     assert states == [(3, "complete", pytest.approx(0.4)), (1, "failed", None), (2, "failed", None)]
     assert "a NaN &lt;b&gt;" in result.report.read_text()
-    assert pretend(peak, vary={RATE: [0.7, 0.6, 0.1]}, seeds=2).best.number == 2 and len(pretend.calls) == 7
+    assert (
+        pretend(peak, vary={DISCOUNT: [0.7, 0.6, 0.1]}, seeds=2).best.number == 2 and len(pretend.calls) == 7
+    )
 
 
 def test_a_file_can_hold_the_sweep_and_arguments_win(pretend, tmp_path):
@@ -195,14 +209,14 @@ def test_a_file_can_hold_the_sweep_and_arguments_win(pretend, tmp_path):
         'seed = 5\n[sweep]\nseeds = 2\n[sweep.vary]\nsac.discount = [0.1, 0.7]\n"training.envs" = "4,8"'
     )
     result = pretend(peak, config=path, vary={"training.envs": [2]})
-    assert result.best.values == {RATE: 0.7, "training.envs": 2} and list(result.best.scores) == [5, 6]
+    assert result.best.values == {DISCOUNT: 0.7, "training.envs": 2} and list(result.best.scores) == [5, 6]
     assert pretend(peak, "again", config=tmp_path / "sweep/sweep.toml").trials == result.trials
 
 
 def test_a_sweep_is_never_overwritten_and_has_one_writer(pretend, tmp_path):
-    folder = pretend(peak, vary={RATE: [0.1]}, seeds=1).sweep.folder
+    folder = pretend(peak, vary={DISCOUNT: [0.1]}, seeds=1).sweep.folder
     with pytest.raises(InputError, match=r"differs in training\.steps, vary\.sac\.discount"):
-        pretend(peak, vary={RATE: [0.2]}, seeds=1, steps=100)
+        pretend(peak, vary={DISCOUNT: [0.2]}, seeds=1, steps=100)
     with pytest.raises(InputError, match="not empty"):
         pretend(peak, ".")
     with (
@@ -265,3 +279,10 @@ def test_a_sweep_survives_ctrl_c_and_kill_9(cli, streams):
     status, out, _ = cli("resume", "moved", "--minutes", "1e-9", "--json")
     summary = json.loads(out)
     assert status == 0 and not summary["finished"] and summary["trials"][0]["state"] == "unfinished"
+
+
+def test_an_environment_of_the_running_script_reaches_the_runs(streams):
+    script = f"{ENV}import jigwork\nprint(jigwork.sweep(Streams, seeds=1, steps=32, episodes=2).best.mean)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "4.0\n", done.stderr
+    assert Path("runs/gym-__main__-Streams-sweep-1/best.toml").exists()

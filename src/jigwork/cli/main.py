@@ -1,6 +1,7 @@
 """`jigwork COMMAND`. A command's module is imported only when it runs, which keeps `--help` quick."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -44,3 +45,6 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it flushed on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

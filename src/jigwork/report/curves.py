@@ -42,9 +42,8 @@ def band(histories: Sequence[History], name: str, is_rate: bool) -> Band | None:
         return None
     first, last = max(found[0, 0] for found in series), min(found[-1, 0] for found in series)
     steps = np.unique(np.concatenate([found[:, 0] for found in series]))
-    steps = steps[(steps >= first) & (steps <= last)]
-    if not len(steps):
-        return None
+    # Runs that validate only at their ends may do so a few steps apart.
+    steps = steps[(steps >= first) & (steps <= max(first, last))]
     if len(steps) > POINTS:
         steps = np.linspace(first, last, POINTS)
     seconds, values = (
@@ -66,6 +65,8 @@ def curves_figure(groups: Mapping[str, Sequence[History]], metric: Metric) -> Fi
         grid[1, 0].set_xlabel("steps")
         grid[1, 0].xaxis.set_major_formatter(EngFormatter(sep=""))
         grid[1, 1].set_xlabel("wall time (s)")
+        for axes in grid[1]:
+            axes.set_xlim(left=0)
         keys = [Line2D([], [], color=colour) for colour in _COLOURS[: len(groups)]]
         labels = [_cut(label, 130) for label in groups]
         figure.legend(keys, labels, loc="outside lower left", frameon=False, fontsize=9)

@@ -138,8 +138,8 @@ def compare(
     for run in found:
         if run.config.task != first.config.task:
             raise InputError(
-                f"{run.name} is a run of {run.config.task} and {first.name} of {first.config.task}; scores of "
-                "different tasks cannot be compared"
+                f"{run.name} is a run of {run.config.task} and {first.name} of {first.config.task}; "
+                "scores of different tasks cannot be compared"
             )
         policy_file(run, checkpoint)
     default = registry.task_type(first.config.task).episodes

@@ -13,7 +13,7 @@ Flat = dict[str, Any]
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Flat:
     """Nested tables as one, whose keys are dotted."""
-    flat = {}
+    flat: Flat = {}
     for key, value in table.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat

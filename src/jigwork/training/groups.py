@@ -24,7 +24,7 @@ class Group(NamedTuple):
 
 
 def gather(sources: Sequence[str | Path | Run]) -> tuple[list[Run], list[str]]:
-    """The runs that `sources` stand for, once each, and a sentence on any that a sweep has and are left out."""
+    """The runs that `sources` stand for, once each, and a sentence on what a sweep leaves out."""
     runs, notes = dict[Path, Run](), []
     for source in sources:
         folders = [source]

@@ -24,8 +24,7 @@ class Job:
     seed: int
     folder: Path
     episodes: int
-    placement: dict[str, Any]
-    """Further arguments of both `train` and `resume`."""
+    ray: str | None
     script: dict[str, Any]
     """See `script_functions`."""
 
@@ -44,7 +43,7 @@ class Job:
 
     def _train(self) -> Run:
         if (self.folder / "config.toml").exists():
-            return resume(self.folder, quiet=True, **self.placement)
+            return resume(self.folder, quiet=True, ray=self.ray)
         shutil.rmtree(self.folder / "inputs", ignore_errors=True)  # from a start that was killed halfway
         return train(
             self.base.task,
@@ -52,7 +51,7 @@ class Job:
             seed=self.seed,
             out=self.folder,
             quiet=True,
-            **self.placement,
+            ray=self.ray,
         )
 
 

@@ -46,8 +46,8 @@ class SweepResult:
     @property
     def caption(self) -> str:
         return (
-            f"A score is the mean {self.headline.name} of {self.sweep.config.episodes:,} episodes that neither "
-            "training nor `eval` uses, with its 95% confidence interval across seeds."
+            f"A score is the mean {self.headline.name} of {self.sweep.config.episodes:,} episodes that "
+            "neither training nor `eval` uses, with its 95% confidence interval across seeds."
         )
 
     @property

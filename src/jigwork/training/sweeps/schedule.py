@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jigwork.core.contracts import Metric
 from jigwork.core.errors import JigworkError, NotFiniteError
@@ -32,10 +32,8 @@ class _Running(NamedTuple):
 class Schedule:
     """The caller holds the sweep's lock."""
 
-    def __init__(
-        self, sweep: Sweep, headline: Metric, placement: dict[str, Any], say: Callable[[str], None]
-    ) -> None:
-        self._sweep, self._headline, self._placement, self._say = sweep, headline, placement, say
+    def __init__(self, sweep: Sweep, headline: Metric, ray: str | None, say: Callable[[str], None]) -> None:
+        self._sweep, self._headline, self._ray, self._say = sweep, headline, ray, say
         self._prunes = sweep.is_search and sweep.config.prune
         self._running: dict[Future[float | None], _Running] = {}
         self.trials = sweep.read_trials()
@@ -104,7 +102,7 @@ class Schedule:
             return
         settings = sweep.save_settings(trial, sweep.trial_folder(trial) / "settings.toml")
         assert sweep.config.episodes
-        job = Job(sweep.base, settings, seed, folder, sweep.config.episodes, self._placement, script)
+        job = Job(sweep.base, settings, seed, folder, sweep.config.episodes, self._ray, script)
         worker = Worker(f"the training of {folder}", lambda: job, math.inf)
         self._running[threads.submit(worker.call, "run")] = _Running(trial, seed, worker)
 

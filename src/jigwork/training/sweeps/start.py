@@ -165,7 +165,7 @@ def _continue(
         episodes = opened.config.episodes or registry.task_type(opened.base.task).episodes
         changes = {"trials": opened.config.trials if trials is None else trials, "episodes": episodes}
         plan = replace(opened, config=lay_over(opened.config, changes, "sweep"))
-        schedule = Schedule(plan, headline, {"ray": ray} if ray else {}, say)
+        schedule = Schedule(plan, headline, ray, say)
         if plan.trial_count < len(schedule.trials):
             raise InputError(f"trials: {folder} has started {len(schedule.trials)} already; give no fewer")
         if plan.is_search:
