@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from jigwork.core.contracts import CompiledEnv, Controller, Outcome, Tree
+from jigwork.core.errors import EnvError
 
 SLOTS = 64
 """Episodes in flight. A slot takes the next as soon as its own ends, so a long one holds up no other."""
@@ -20,6 +21,7 @@ class _Slots(NamedTuple):
     state: Tree
     memory: Tree
     reward: Array
+    steps: Int[Array, " slots"]
 
 
 def select(chosen: Bool[Array, " batch"], these: Tree, those: Tree) -> Tree:
@@ -54,14 +56,19 @@ def run_episodes(
     env: CompiledEnv, controller: Controller, key: Array, count: int, weights: tuple[float, ...] = (1.0,)
 ) -> dict[str, np.ndarray]:
     """Each metric, and `return`, of episodes 0 to count - 1. Episode n is the same for every count."""
-    found = _run_episodes(env, controller, key, count, weights)
+    found, overran = _run_episodes(env, controller, key, count, weights)
+    if overran:
+        raise EnvError(
+            f"{type(env).__name__}: an episode went on past max_steps ({env.max_steps}); by then its step "
+            "must give truncated or terminated"
+        )
     return {name: np.asarray(values) for name, values in found.items()}
 
 
 @eqx.filter_jit
 def _run_episodes(
     env: CompiledEnv, controller: Controller, key: Array, count: int, weights: tuple[float, ...]
-) -> dict[str, Array]:
+) -> tuple[dict[str, Array], Array]:
     width = min(SLOTS, count)
     reset = jax.jit(jax.vmap(lambda number: env.reset(jax.random.fold_in(key, number))))
     play = jax.jit(jax.vmap(lambda state, memory: _play(env, controller, state, memory)))
@@ -79,7 +86,10 @@ def _run_episodes(
         figures = outcome.metrics | {"return": reward}
         results = {name: results[name].at[row].set(figures[name], mode="drop") for name in results}
         number = jnp.where(done, jnp.max(slots.number) + jnp.cumsum(done), slots.number)
-        return _Slots(number, done, state, memory, reward), results
+        return _Slots(number, done, state, memory, reward, jnp.where(done, 0, slots.steps + 1)), results
+
+    def overran(slots: _Slots) -> Array:
+        return jnp.max(slots.steps) >= env.max_steps
 
     numbers = jnp.arange(width)
     state, memory = blank(jax.eval_shape(reset, numbers)), blank(controller.start(), width)
@@ -87,8 +97,11 @@ def _run_episodes(
     results = {name: jnp.zeros((count, *x.shape[1:])) for name, x in metrics.items()} | {
         "return": jnp.zeros(count)
     }
-    slots = _Slots(numbers, jnp.ones(width, bool), state, memory, jnp.zeros(width))
-    return jax.lax.while_loop(lambda carry: jnp.min(carry[0].number) < count, advance, (slots, results))[1]
+    slots = _Slots(numbers, jnp.ones(width, bool), state, memory, jnp.zeros(width), jnp.zeros(width, int))
+    slots, results = jax.lax.while_loop(
+        lambda carry: (jnp.min(carry[0].number) < count) & ~overran(carry[0]), advance, (slots, results)
+    )
+    return results, overran(slots)
 
 
 def record_episodes(env: CompiledEnv, controller: Controller, key: Array, numbers: np.ndarray) -> list[Tree]:
