@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, TypeGuard
 
 if TYPE_CHECKING:
     import numpy as np
@@ -49,6 +49,13 @@ class CompiledEnv(Protocol):
         return ()
 
 
+class PlainEnv(CompiledEnv, Protocol):
+    """A compiled environment whose observation and action are plain arrays, as Gymnasium's are."""
+
+    @property
+    def spaces(self) -> Spaces: ...
+
+
 class SlowReward(NamedTuple):
     """The part of a step's reward that the pool works out, from the contents in `info["reward_jobs"]`."""
 
@@ -80,6 +87,10 @@ class HostEnv:
     """What the policy expects. None until the environment has been asked."""
     spare: list[Any] = field(default_factory=list, compare=False, repr=False)
     """The process that was asked for the spaces, until it is put to work."""
+
+
+def is_plain(env: object) -> TypeGuard[PlainEnv]:
+    return hasattr(env, "spaces") and not isinstance(env, HostEnv)
 
 
 class Controller(Protocol):
@@ -265,6 +276,10 @@ class Task(Protocol):
 
     def judging_env(self) -> CompiledEnv | HostEnv:
         """`env`, with whatever stands between a shipped policy and the world. `eval` runs in it."""
+        return self.env()
+
+    def plain_env(self) -> CompiledEnv | HostEnv:
+        """`env` as other libraries get it. `jigwork.envs` can offer it to them if it is a `PlainEnv`."""
         return self.env()
 
     def check_policy(self, trained: Any) -> None:

@@ -8,6 +8,7 @@ from jigwork.core.contracts import HostEnv, Task
 from jigwork.core.errors import JigworkError
 from jigwork.learn.policy import Policy
 from jigwork.training.agent import Agent, TrainState
+from jigwork.training.plain_check import check_plain_env
 from jigwork.training.scoring import Scoring
 
 STRETCH = 200
@@ -54,6 +55,7 @@ class Program(Protocol):
 def make_program(config: RunConfig, task: Task) -> Program:
     """The program for a task's kind of environment and for what the learner consumes."""
     agent, env = Agent(config, task), task.env(training=True)
+    check_plain_env(env, agent.weights)
     if agent.learner.consumes == "returns":
         from jigwork.training.generations import Generations
 

@@ -29,6 +29,12 @@ class Drive(NamedTuple):
     """The twist of the wheels, which is what odometry measures."""
 
 
+def twist_of_shares(shares: Float[Array, "... 2"], robot: Robot) -> Float[Array, "... 2"]:
+    """From -1 to 1 onto the robot's limits, so that zero stands still."""
+    low, high = jnp.array(robot.twist_range)
+    return shares * jnp.where(shares > 0, high, -low)
+
+
 def at_rest(max_delay: float) -> Drive:
     """A drive that has been given no command."""
     return Drive(jnp.zeros((int(max_delay / TICK) + 2, 2)), jnp.zeros(2))

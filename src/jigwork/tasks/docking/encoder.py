@@ -19,6 +19,7 @@ from jigwork.runtime.poses import advance, compose, invert, relative
 from jigwork.runtime.trajectory import twist_at
 from jigwork.tasks.docking.arrival import Action, stop_and_claim, within
 from jigwork.tasks.docking.config import TICK, DockingConfig
+from jigwork.tasks.docking.drive import twist_of_shares
 from jigwork.tasks.docking.env import Truth, closeness
 from jigwork.tasks.docking.grid import occupancy
 from jigwork.tasks.docking.sensors import Observation
@@ -177,9 +178,8 @@ class DockingEncoder(eqx.Module):
     ) -> tuple[Memory, Action]:
         """Scale an action in [-1, 1] to the rig's limits. The robot waits until it is shown the cart."""
         control, located = self.config.control, memory.track.detections > 0
-        low, high = jnp.array(self.config.rig.robot.twist_range)
         shares = jnp.clip(OVERDRIVE * action.reshape(-1, 2), -1, 1)
-        profile = jnp.where(located, shares * jnp.where(shares > 0, high, -low), 0.0)
+        profile = jnp.where(located, twist_of_shares(shares, self.config.rig.robot), 0.0)
         held, command = stop_and_claim(
             profile, arrived & located, memory.held, memory.velocities[0], self.config
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from jigwork.core.contracts import Outcome, Tree
 from jigwork.core.registry import named_function
@@ -132,6 +132,10 @@ class DockingEnv:
         """The robot's true pose in the dock's frame."""
         return relative(compose(state.scene.cart, jnp.array(self.config.rig.cart.dock_pose)), state.pose)
 
+    def is_stopped(self, state: State) -> Bool[Array, ""]:
+        """Still, and not about to move again on a command that is on its way."""
+        return jnp.all(fastest_pending(state.drive, state.scene.flaws) < jnp.array(self.config.goal.twist))
+
     def step(self, state: State, action: Action) -> tuple[State, Outcome]:
         profile = jnp.where(action.docked, 0.0, action.profile)
         after = self._drive(state, profile)
@@ -198,10 +202,7 @@ class DockingEnv:
     def _judge(self, before: State, after: State, move: Move, claimed: Array) -> Verdict:
         goal = self.config.goal
         contact = (before.clearance <= 0) | (after.clearance <= 0)
-        # Stopped when it said so, and not about to move again on a command that is still on its way.
-        fastest = fastest_pending(before.drive, before.scene.flaws)
-        stopped = jnp.all(fastest < jnp.array(goal.twist))
-        placed = within(move.after, goal)
+        stopped, placed = self.is_stopped(before), within(move.after, goal)
         going = ~contact & ~claimed
         strayed = going & jnp.asarray(self._death(move, self.config), bool).reshape(())
         return Verdict(

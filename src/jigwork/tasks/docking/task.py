@@ -88,6 +88,11 @@ class DockingTask(Task):
 
         return judging_env(self.config)
 
+    def plain_env(self) -> CompiledEnv:
+        from jigwork.tasks.docking.plain import PlainDocking
+
+        return PlainDocking(self.config)
+
     def encoder(self, key: Array) -> Encoder:
         from jigwork.tasks.docking.encoder import DockingEncoder
 

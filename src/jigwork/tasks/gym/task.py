@@ -5,24 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from jigwork.core.contracts import RETURN, Contender, Controller, HostEnv, Metric, SlowReward, Task, Tree
+from jigwork.core.contracts import RETURN, Controller, HostEnv, Metric, SlowReward
 from jigwork.core.errors import InputError
 from jigwork.core.files import write_file
 from jigwork.core.imports import Named
-from jigwork.core.settings import from_table, to_table
-from jigwork.core.spaces import Spaces
+from jigwork.learn.space_task import SpaceTask
 from jigwork.tasks.gym.config import GymConfig
 from jigwork.training.host.making import Heuristic, Maker
 
-if TYPE_CHECKING:
-    from jax import Array
 
-    from jigwork.learn.space_encoder import SpaceEncoder
-
-
-class GymTask(Task):
+class GymTask(SpaceTask):
     """See `core.contracts.Task`. The environment is asked for its spaces only if no run has kept them."""
 
     config_type: ClassVar[type] = GymConfig
@@ -32,13 +26,6 @@ class GymTask(Task):
 
     def __init__(self, config: GymConfig, name: str) -> None:
         self.config, self._name = config, name
-        self._adopted: Spaces | None = None
-
-    @property
-    def spaces(self) -> Spaces:
-        spaces = self._adopted or self._env.spaces
-        assert spaces
-        return spaces
 
     @property
     def learner(self) -> str:
@@ -81,19 +68,10 @@ class GymTask(Task):
             self._env, make=make, heuristic=recorded_action, max_steps=1 << 31, processes=1, spare=[]
         )
 
-    def encoder(self, key: Array | None = None) -> SpaceEncoder:
-        from jigwork.learn.space_encoder import SpaceEncoder
+    def heuristics(self) -> dict[str, Controller]:
+        from jigwork.learn.space_encoder import Advised
 
-        return SpaceEncoder(self.spaces)
-
-    def example_observation(self) -> Tree:
-        return self.encoder().example()
-
-    def baselines(self) -> dict[str, Contender]:
-        from jigwork.learn.space_encoder import Advised, RandomPlay
-
-        own = {"heuristic": Contender(self._env, Advised())} if self.config.heuristic else {}
-        return {"random": Contender(self._env, RandomPlay(self.encoder()))} | own
+        return {"heuristic": Advised()} if self.config.heuristic else {}
 
     def teacher(self) -> Controller:
         from jigwork.learn.space_encoder import Advised
@@ -111,18 +89,8 @@ class GymTask(Task):
         write_file(folder / "demonstrations.npz", self.config.demonstrations.read_bytes())
         return replace(self.config, demonstrations=folder / "demonstrations.npz")
 
-    def signature(self) -> dict[str, Any]:
-        return to_table(self.spaces)
-
-    def adopt(self, signature: dict[str, Any]) -> None:
-        self._adopted = from_table(Spaces, signature, "its spaces")
-
     def export_metadata(self) -> dict[str, Any]:
-        action = self.spaces.action
-        return {
-            "action": {"low": list(action.low), "high": list(action.high)},
-            "options": self.config.options,
-        }
+        return super().export_metadata() | {"options": self.config.options}
 
     @cached_property
     def _env(self) -> HostEnv:
