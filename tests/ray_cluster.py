@@ -5,9 +5,14 @@ A test calls `run_isolated(scenario)`, and the scenario, a function of a test mo
 
 import contextlib
 import inspect
+import ipaddress
 import os
+import re
+import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -31,6 +36,29 @@ def run_isolated(scenario, *words, under=(), timeout=300):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-6000:]
     return done.stdout
+
+
+def run_on_loopback(scenario, *words):
+    """The namespace lets nothing out; strace shows that nothing tried."""
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
+    with tempfile.NamedTemporaryFile("r") as file:
+        strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", calls, "-o", file.name]
+        run_isolated(scenario, *words, under=strace)
+        trace = file.read()
+    assert set(re.findall(r"sa_family=(\w+)", trace)) <= {"AF_UNIX", "AF_INET", "AF_INET6", "AF_NETLINK"}
+    found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace)
+    assert len(found) == trace.count("sa_family=AF_INET") > 0
+    addresses = {ipaddress.ip_address(text.removeprefix("::ffff:")) for text in found}
+    assert [address for address in addresses if not address.is_loopback] == []
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def require_isolation():

@@ -1,9 +1,7 @@
 import collections
-import ipaddress
 import logging
 import os
 import re
-import shutil
 import signal
 import socket
 import sys
@@ -12,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from ray_cluster import require_isolation, run_isolated, two_nodes
+from ray_cluster import require_isolation, run_isolated, run_on_loopback, two_nodes, wait_until
 
 from jigwork.core.errors import InputError
 from jigwork.core.pool_config import PoolConfig
@@ -21,13 +19,6 @@ from jigwork.pool import ray_worker
 from jigwork.pool.cluster import connect
 from jigwork.pool.pool import Pool, Tool
 from jigwork.pool.worker import CrashedError, RaisedError, TimedOutError, VanishedError, WorkerError
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def local_pool():
@@ -48,19 +39,8 @@ def local_pool():
         hire("late", dict, 1)
 
 
-def test_a_local_cluster_keeps_to_loopback(tmp_path):
-    """The namespace lets nothing out; strace shows that nothing tried."""
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
-    calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
-    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", calls, "-o", tmp_path / "calls"]
-    run_isolated(local_pool, under=strace)
-    trace = (tmp_path / "calls").read_text()
-    assert set(re.findall(r"sa_family=(\w+)", trace)) <= {"AF_UNIX", "AF_INET", "AF_INET6", "AF_NETLINK"}
-    found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace)
-    assert len(found) == trace.count("sa_family=AF_INET") > 0
-    addresses = {ipaddress.ip_address(text.removeprefix("::ffff:")) for text in found}
-    assert [address for address in addresses if not address.is_loopback] == []
+def test_a_local_cluster_keeps_to_loopback():
+    run_on_loopback(local_pool)
 
 
 class Subject:
