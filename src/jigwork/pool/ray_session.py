@@ -13,6 +13,7 @@ import socket
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -126,7 +127,9 @@ def _news_on_stderr() -> Iterator[None]:
 def _start(home: Path) -> None:
     real_home = {name: os.environ[name] for name in _HOMES if name in os.environ}
     try:
-        with starting_nodes(home):
+        with starting_nodes(home), warnings.catch_warnings():
+            # JAX warns of any fork, and Ray's are each followed by an exec.
+            warnings.filterwarnings("ignore", r"os\.fork\(\) was called", RuntimeWarning)
             _init(
                 address="local",
                 include_dashboard=False,

@@ -167,7 +167,8 @@ class Generations:
             return [dict(zip(found, row, strict=True)) for row in rows]
         if (played := self._troupe.play(self.policy(), self._step, range(self._members), hurry)) is None:
             return []
-        episodes = score(played.episodes, self._agent.weights, self._scoring)
+        if not (episodes := score(played.episodes, self._agent.weights, self._scoring, hurry)):
+            return []
         for moments in played.moments:
             self._learned = _with_features(self._learned, moments)
         return episodes

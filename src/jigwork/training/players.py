@@ -43,7 +43,8 @@ class Player:
             if not (wave := play_wave(self._simulators, act, seeds[start : start + lanes], hurry)):
                 return {}
             episodes += wave
-        scored = score(episodes, self._weights, self._scoring)
+        if not (scored := score(episodes, self._weights, self._scoring, hurry)):
+            return {}
         return {name: np.array([figures[name] for figures in scored], float) for name in scored[0]}
 
     def close(self) -> None:

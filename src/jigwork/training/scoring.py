@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from jigwork.pool.worker import Hire, Worker
 
 FEWEST_JOBS = 30
 """Failures are taken as a share of at least so many jobs, so that one early failure stops nothing."""
+_NAP_SECONDS = 0.1
 
 Request = list[Future[tuple[float, ...]]]
 """The jobs of one step."""
@@ -44,6 +45,14 @@ class Scoring:
     def request(self, contents: Sequence[Any]) -> Request:
         """It never waits."""
         return [self.pool.submit(content) for content in contents]
+
+    def wait(self, requests: Sequence[Request], hurry: Callable[[], bool]) -> bool:
+        """Until all their jobs have ended; false if it was hurried first."""
+        for future in (future for request in requests for future in request):
+            while not wait([future], _NAP_SECONDS).done:
+                if hurry():
+                    return False
+        return True
 
     def settle(self, request: Request, shape: tuple[int, ...]) -> np.ndarray | None:
         """Wait for a step's reward. None if a job failed, which is reported; too many failures raise."""

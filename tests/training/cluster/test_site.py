@@ -2,11 +2,13 @@
 
 import os
 import signal
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from ray_cluster import wait_until
 
 import jigwork
 from jigwork.core.errors import EnvError, InputError
@@ -102,6 +104,19 @@ def test_a_compiled_task_learns_the_same_weights_though_its_worker_is_killed(
     assert [worker.name for worker in nodes.workers] == ["the learner"] * 2
     assert [row["step"] for row in read_history(run)] == [row["step"] for row in read_history(tiny_run)]
     assert_same_weights(run, tiny_run)
+
+
+def test_a_stop_does_not_wait_for_a_generations_rewards(nodes, tmp_path):
+    def interrupt():
+        wait_until((tmp_path / "asked").exists)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    task = {"options": {"folder": str(tmp_path)}, "slow_reward": {"measure": "training.cluster.toys:never"}}
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        jigwork.train(
+            "gym:training.cluster.toys:SlowGuess", task, learner="es", ray="plain", out=tmp_path / "run"
+        )
 
 
 def test_a_stop_does_not_wait_for_the_learner_to_start(nodes, tmp_path):

@@ -60,6 +60,11 @@ class SlowGuess(Guess):
         return observation, 0.0, *flags, {"reward_jobs": [(str(self.folder), serial, reward)]}
 
 
+def never(content):
+    Path(content[0], "asked").touch()
+    time.sleep(3600)
+
+
 def measure(content):
     folder, serial, reward = content
     time.sleep(0.002)

@@ -48,12 +48,17 @@ def play_wave(
 
 
 def score(
-    episodes: list[Episode], weights: tuple[float, ...], scoring: Scoring | None
+    episodes: list[Episode],
+    weights: tuple[float, ...],
+    scoring: Scoring | None,
+    hurry: Callable[[], bool] = bool,
 ) -> list[dict[str, float]]:
-    """Each episode's metrics. Its return is NaN if one of its slow rewards failed."""
+    """Each episode's metrics. Its return is NaN if one of its slow rewards failed. In a `hurry`, none."""
     requests = [
         [scoring.request(contents) for contents in episode.jobs] if scoring else [] for episode in episodes
     ]
+    if scoring and not scoring.wait([request for own in requests for request in own], hurry):
+        return []
     scored = []
     for episode, own in zip(episodes, requests, strict=True):
         slow = [scoring.settle(request, episode.reward.shape) for request in own] if scoring else []
