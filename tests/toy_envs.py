@@ -181,7 +181,7 @@ class Deferred(Matching):
     """Its reward is left to the pool. The contents are `distinct`, or repeat."""
 
     def __init__(self, log, distinct=False):
-        super().__init__()
+        super().__init__(shows="discrete")
         self.log, self.distinct = log, distinct
 
     def step(self, action):

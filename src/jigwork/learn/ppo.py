@@ -137,11 +137,18 @@ class Ppo:
     def loss(self, weights: Weights, batch: Samples) -> tuple[Array, dict[str, Array]]:
         actor, config = weights.actor, self.config
         log_p, entropy = actor.assess(actor.output(batch.inputs), batch.inputs.mask, batch.action)
-        ratio = jnp.exp(jnp.minimum(log_p - batch.log_p, 10))
+        shift = jnp.minimum(log_p - batch.log_p, 10)
+        ratio = jnp.exp(shift)
         each = {
             "actor_loss": batch.importance * clipped_loss(ratio, batch.advantage, config.clip),
             "critic_loss": (weights.critic(batch.inputs)[:, 0] - batch.target) ** 2 / 2,
             "entropy": entropy,
+            "divergence": ratio - 1 - shift,
         }
         means = dict(zip(each, jnp.mean(batch.weight * jnp.stack(list(each.values())), axis=1), strict=True))
-        return means["actor_loss"] + means["critic_loss"] - config.entropy * means["entropy"], means
+        # The clip only removes the gain of going far. Momentum and other steps' gains still carry it there.
+        is_far = means["divergence"] > config.most_divergence
+        acting = jnp.where(
+            is_far, means["divergence"], means["actor_loss"] - config.entropy * means["entropy"]
+        )
+        return acting + means["critic_loss"], means

@@ -10,21 +10,23 @@ from jigwork.core.settings import BatchSize, Count, Fraction, NonNegative, Posit
 class PpoConfig:
     """Proximal policy optimisation. A rollout is `training.round` steps of each of `training.envs`."""
 
-    loop: ClassVar[dict[str, Any]] = {"round": 32}
+    loop: ClassVar[dict[str, Any]] = {"envs": 8, "round": 64}
 
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 2e-3
     """Adam's, at the start."""
     batch_size: BatchSize = 128
     """Steps in an update."""
     epochs: Count = 8
     """How often a step is learned from, on average."""
-    discount: Fraction = 0.995
+    discount: Fraction = 0.997
     """For each step."""
     trace: Fraction = 0.95
     """The lambda of generalised advantage estimation."""
     clip: Positive = 0.2
     """How far from 1 the ratio of probabilities may go and still be rewarded."""
-    entropy: NonNegative = 0.003
+    most_divergence: Positive = 0.03
+    """In nats, from the policy at the start of a rollout's updates. Beyond it, updates only pull back."""
+    entropy: NonNegative = 0.01
     """The weight of entropy."""
     deviation: Positive = 0.5
     """Of a continuous action at the start, where its range is -1 to 1; it is then learned."""

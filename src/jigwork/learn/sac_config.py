@@ -14,19 +14,19 @@ class SacConfig:
 
     loop: ClassVar[dict[str, Any]] = {"steps": 300_000, "envs": 8, "updates": 2}
 
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 3e-3
     """Adam's, at the start."""
-    batch_size: BatchSize = 256
+    batch_size: BatchSize = 128
     """Transitions in an update."""
     discount: Fraction = 0.99
     """For each step."""
     n_step: Annotated[int, Field(strict=True, gt=0, le=32)] = 3
     """Steps of reward before the critics' estimate takes over."""
-    target_rate: Fraction = 0.02
+    target_rate: Fraction = 0.03
     """How far the target critics move to the critics in an update."""
     actor_layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
-    critic_layers: tuple[Count, ...] = (128, 128)
+    critic_layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
     temperature: Positive = 0.05
     """The weight of entropy at the start; it is then tuned."""

@@ -37,8 +37,15 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
         },
     },
     "ppo": {
-        "training": _LOOP | {"steps": 5_120_000, "round": 32},
-        "ppo": {"discount": 0.98},
+        "training": _LOOP | {"round": 32, "normalise": True},
+        "ppo": {
+            "learning_rate": 1e-3,
+            "batch_size": 256,
+            "epochs": 6,
+            "discount": 0.98,
+            "trace": 0.9,
+            "entropy": 0.003,
+        },
     },
     "cloning": {"training": _LOOP | {"steps": 1_280_000}},
 }
