@@ -27,7 +27,7 @@ class ClusterConfig:
     learner_cpus: Share = 1.0
     """That the learner reserves."""
     learner_gpus: Share | None = None
-    """By default one, if the cluster has one."""
+    """By default one, if the cluster has one free."""
     servers: Annotated[int, Field(strict=True, ge=0)] = 0
     """That choose the actions of many actors in one batch. With 0, each actor chooses its own."""
     server_gpus: Share | None = None

@@ -27,9 +27,6 @@ class PlainNodes:
     def share(self, value):
         return value
 
-    def fits(self, cpus, gpus):
-        return not gpus
-
     def free(self):
         return 2, 0
 

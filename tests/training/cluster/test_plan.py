@@ -17,11 +17,11 @@ SLOW = SlowReward("slow", "1", len, len)
     [
         (2, 0, None, {}, Plan(1, 0, 0, 0)),
         (0, 0, SLOW, {}, Plan(1, 0, 0, 1)),
-        (8, 1, None, {}, Plan(7, 0, 0, 0)),
-        (256, 1, None, {}, Plan(16, 0, 0, 0)),
-        (256, 1, SLOW, {}, Plan(7, 0, 0, 248)),
-        (256, 1, SLOW, {"servers": 1, "actors": 4, "actor_cpus": 2}, Plan(4, 1, 0, 246)),
-        (256, 3, None, {"servers": 2}, Plan(16, 2, 1, 0)),
+        (8, 1, None, {}, Plan(7, 0, 0, 0, 1)),
+        (256, 1, None, {}, Plan(16, 0, 0, 0, 1)),
+        (256, 1, SLOW, {}, Plan(7, 0, 0, 248, 1)),
+        (256, 1, SLOW, {"servers": 1, "actors": 4, "actor_cpus": 2}, Plan(4, 1, 0, 246, 1)),
+        (256, 3, None, {"servers": 2}, Plan(16, 2, 1, 0, 1)),
     ],
 )
 def test_defaults_follow_what_is_free(cpus, gpus, reward, wanted, plan):

@@ -16,13 +16,16 @@ class Plan(NamedTuple):
     servers: int = 0
     server_gpus: float = 0
     reward_workers: int = 0
+    learner_gpus: float = 0
 
 
 def make_plan(config: RunConfig, env: CompiledEnv | HostEnv, cpus: float, gpus: float) -> Plan:
     """For a cluster with so much free."""
+    wanted = config.cluster
+    learner_gpus = float(gpus >= 1) if wanted.learner_gpus is None else wanted.learner_gpus
     if not isinstance(env, HostEnv):
-        return Plan()
-    wanted, is_evolving = config.cluster, config.learner_config.build().consumes == "returns"
+        return Plan(learner_gpus=learner_gpus)
+    is_evolving = config.learner_config.build().consumes == "returns"
     # Members of a generation share no weights, and its update is too small to need a worker.
     servers, learner_cpus = (0, 0.0) if is_evolving else (wanted.servers, wanted.learner_cpus)
     lanes = config.learner_config.population if is_evolving else config.training.envs
@@ -37,12 +40,8 @@ def make_plan(config: RunConfig, env: CompiledEnv | HostEnv, cpus: float, gpus: 
         raise InputError(f"cluster.servers: {servers} are too many for {actors} actors; give fewer")
     server_gpus = wanted.server_gpus
     if server_gpus is None:
-        server_gpus = float(gpus - learner_gpus(config, gpus >= 1) >= max(servers, 1))
+        server_gpus = float(gpus - learner_gpus >= max(servers, 1))
     workers = config.pool.workers
     if workers is None:
         workers = max(1, int((cpus - actors * wanted.actor_cpus) / (config.pool.cpus or 1)))
-    return Plan(actors, servers, server_gpus, workers if env.slow_reward else 0)
-
-
-def learner_gpus(config: RunConfig, has_gpu: bool) -> float:
-    return float(has_gpu) if config.cluster.learner_gpus is None else config.cluster.learner_gpus
+    return Plan(actors, servers, server_gpus, workers if env.slow_reward else 0, learner_gpus)

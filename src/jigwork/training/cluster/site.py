@@ -16,14 +16,14 @@ from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import load_notes
 from jigwork.learn.space_encoder import Advised
 from jigwork.pool.cluster import connect
-from jigwork.pool.worker import Hire, WorkerLike
+from jigwork.pool.worker import Hire
 from jigwork.training.agent import Agent
 from jigwork.training.cluster.acting import Acting
 from jigwork.training.cluster.blueprint import Blueprint, on_device, portable
 from jigwork.training.cluster.crew import MOST_LOSSES, NO_LIMIT, Crew, Reports
 from jigwork.training.cluster.figures import Figures
 from jigwork.training.cluster.learning import PlacedLearning, RemoteLearning
-from jigwork.training.cluster.plan import learner_gpus, make_plan
+from jigwork.training.cluster.plan import make_plan
 from jigwork.training.cluster.post import LEARNER, LearnerLostError, LearnerPost
 from jigwork.training.cluster.program import ClusterProgram, Parts
 from jigwork.training.cluster.serving import Serving
@@ -45,7 +45,6 @@ class Nodes(Protocol):
 
     def hire(self, cpus: float = 1.0, gpus: float = 0.0, near: bool = False) -> Hire: ...
     def share(self, value: Any) -> Any: ...
-    def fits(self, cpus: float, gpus: float) -> bool: ...
     def free(self) -> tuple[float, float]: ...
 
 
@@ -77,7 +76,7 @@ class ClusterSite:
         for count, kind in ((plan.actors, "actor"), (plan.servers, "server"), (rewards, "reward worker")):
             parts += [f"{count} {kind}{'s' * (count > 1)}"] if count else []
         if not (plan.actors and self._agent.learner.consumes == "returns"):
-            parts.append(f"a {'GPU' if self._learner_gpus() else 'CPU'} learner")
+            parts.append(f"a {'GPU' if plan.learner_gpus else 'CPU'} learner")
         return f"Ray ({', '.join(parts)})"
 
     def scoring(self, run: Run) -> AbstractContextManager[Scoring | None]:
@@ -121,17 +120,10 @@ class ClusterSite:
         program = HostProgram(agent, env, learning, source)
         return Parts(program, [post.open, actors.open], [learning.hang_up, post.close])
 
-    def _learner_gpus(self) -> float:
-        return learner_gpus(self._config, self._nodes.fits(0, 1))
-
     def _learner_post(self, build: Callable[[], object]) -> LearnerPost:
-        gpus = self._learner_gpus()
+        gpus = self._plan.learner_gpus
         hire = self._nodes.hire(self._config.cluster.learner_cpus, gpus, near=True)
-
-        def hire_learner() -> WorkerLike:
-            return hire(LEARNER, on_device(LEARNER, gpus, build), NO_LIMIT)
-
-        return LearnerPost(hire_learner)
+        return LearnerPost(partial(hire, LEARNER, on_device(LEARNER, gpus, build), NO_LIMIT))
 
     def _acting(self, env: HostEnv, post: int, number: int) -> Callable[[], object]:
         training, advised = self._config.training, isinstance(self._agent.teacher, Advised)
