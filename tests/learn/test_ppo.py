@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from jigwork.core.contracts import Sizes
 from jigwork.learn.chooser import Chooser
-from jigwork.learn.ppo import Ppo, advantages, clipped_loss
+from jigwork.learn.ppo import Ppo, advantages, best_level, clipped_loss
 from jigwork.learn.ppo_config import PpoConfig
 from jigwork.learn.replay import Step
 
@@ -38,6 +38,12 @@ def test_with_a_full_trace_an_advantage_is_the_return_less_the_value(numbers, di
         tail = 0 if terminates else discount ** (5 - t) * v_t[5, 0]
         expected = sum(discount ** (k - t) * r_t[k, 0] for k in range(t, 5)) + tail - v_t[t, 0]
         assert found[t, 0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_level_is_the_value_of_a_reward_that_goes_on_or_stops():
+    r_t, v_t, final = jnp.ones((21, 1)), jnp.zeros((21, 1)), jnp.arange(21)[:, None] == 20
+    assert best_level(r_t, v_t, final & False, final, 0.9) == pytest.approx(10)
+    assert best_level(r_t, v_t + 3, final | True, final, 0.9) == pytest.approx(-2)
 
 
 def test_the_clip_only_takes_away_gains():

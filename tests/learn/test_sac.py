@@ -75,7 +75,15 @@ def test_the_whole_loss_and_its_gradient_match_hand_worked_values():
 
 
 def test_it_learns_to_copy_its_input():
-    sac = Sac(SacConfig(actor_layers=(32,), critic_layers=(32, 32), target_entropy=-2.0))
+    sac = Sac(
+        SacConfig(
+            actor_layers=(32,),
+            critic_layers=(32, 32),
+            target_entropy=-2.0,
+            noise_memory=(),
+            exploration_steps=0,
+        )
+    )
 
     def step(state, key):
         keys = jax.random.split(key, 3)

@@ -171,7 +171,10 @@ class Learner(Protocol):
     def act(
         self, actor: Any, carry: Tree, inputs: Inputs, key: Array, step: Array
     ) -> tuple[Tree, Array, Tree]:
-        """The next carry, an exploring action that the mask allows, and a note that is kept with the step."""
+        """The next carry, an exploring action that the mask allows, and a note that is kept with the step.
+
+        The carry is empty, unless a method `first_carry(actor)` gives one environment's at an episode's start.
+        """
 
     def update(self, state: Any, batch: Any, key: Array, rate_scale: Array) -> tuple[Tree, dict[str, Array]]:
         """Learn from one batch, at `rate_scale` times the configured learning rate."""

@@ -7,6 +7,7 @@ update, and an importance weight makes up for the older ones (Hilton et al., 202
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -22,6 +23,8 @@ Series = Float[Array, "time envs"]
 Flags = Bool[Array, "time envs"]
 Batch = Float[Array, " batch"]
 MOST_IMPORTANCE = 2.0
+FAINTEST = 0.03
+"""Advantages that vary by less are not scaled up. Until a sparse reward is found, they are only noise."""
 
 
 class Weights(NamedTuple):
@@ -46,21 +49,36 @@ class Samples(NamedTuple):
     importance: Batch
 
 
+def surprises(r_t: Series, v_t: Series, terminated: Flags, discount: float) -> Series:
+    """d_t = r_t + discount * v_t+1 - v_t.
+
+    Only a termination drops v_t+1: after a time limit the final observation is bootstrapped from.
+    """
+    return r_t + discount * jnp.where(terminated, 0, jnp.roll(v_t, -1, axis=0)) - v_t
+
+
 def advantages(
     r_t: Series, v_t: Series, terminated: Flags, final: Flags, discount: float, trace: float
 ) -> Series:
-    """A_t = d_t + discount * trace * A_t+1, where d_t = r_t + discount * v_t+1 - v_t; zero at a final step.
-
-    Only a termination drops v_t+1: after a time limit the final observation is bootstrapped from. The last
-    step must be marked final.
-    """
-    d_t = r_t + discount * jnp.where(terminated, 0, jnp.roll(v_t, -1, axis=0)) - v_t
+    """A_t = d_t + discount * trace * A_t+1, and zero at a final step. The last must be marked as one."""
+    d_t = surprises(r_t, v_t, terminated, discount)
 
     def back(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
         advantage = jnp.where(now[1], 0, now[0] + discount * trace * later)
         return advantage, advantage
 
     return jax.lax.scan(back, jnp.zeros_like(d_t[0]), (d_t, final), reverse=True)[1]
+
+
+def best_level(r_t: Series, v_t: Series, terminated: Flags, final: Flags, discount: float) -> Array:
+    """The number that, added to every value, makes the mean of d_t zero.
+
+    The critic need then learn only how states differ. While it climbed to the level itself, its errors
+    would pass for advantages.
+    """
+    d_t = surprises(r_t, v_t, terminated, discount)
+    leak_t = jnp.where(terminated, 1, 1 - discount)
+    return jnp.sum(jnp.where(final, 0, d_t)) / jnp.maximum(jnp.sum(jnp.where(final, 0, leak_t)), 1)
 
 
 def clipped_loss(ratio: Batch, advantage: Batch, clip: float) -> Batch:
@@ -82,6 +100,8 @@ class Ppo:
             Chooser(sizes, config.actor_layers, config.deviation, keys[0]),
             Network(sizes, config.critic_layers, 1, keys[1], privileged=True),
         )
+        # Random values would pass for advantages, and steer the policy before any reward has.
+        weights = eqx.tree_at(lambda w: w.critic.mlp.layers[-1].weight, weights, replace_fn=jnp.zeros_like)
         return PpoState(weights, start_descent(weights))
 
     def actor(self, state: PpoState) -> Chooser:
@@ -117,20 +137,16 @@ class Ppo:
         """A rollout's steps along one axis, with normalised advantages."""
         config, final = self.config, rollout.final.at[-1].set(True)
         steps = jax.tree.map(lambda x: x.reshape(final.size, *x.shape[2:]), rollout)
-        value = weights.critic(steps.inputs)[:, 0]
         log_p = weights.actor.assess(weights.actor.output(steps.inputs), steps.mask, steps.action)[0]
+        value, weight = weights.critic(steps.inputs)[:, 0], 1.0 - final.ravel()
+        series = rollout.reward, value.reshape(final.shape), rollout.terminated, final
+        level = best_level(*series, config.discount)
         advantage = advantages(
-            rollout.reward,
-            value.reshape(final.shape),
-            rollout.terminated,
-            final,
-            config.discount,
-            config.trace,
+            series[0], series[1] + level, *series[2:], config.discount, config.trace
         ).ravel()
-        weight = 1.0 - final.ravel()
         shares = weight / jnp.maximum(jnp.sum(weight), 1)
         centred = advantage - shares @ advantage
-        normalised = centred * jax.lax.rsqrt(shares @ centred**2 + 1e-12)
+        normalised = centred * jax.lax.rsqrt(shares @ centred**2 + FAINTEST**2)
         importance = jnp.minimum(jnp.exp(log_p - steps.note), MOST_IMPORTANCE)
         return Samples(steps.inputs, steps.action, log_p, normalised, value + advantage, weight, importance)
 

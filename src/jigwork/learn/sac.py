@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float
 
@@ -32,8 +33,12 @@ class Actor(eqx.Module):
 
     def sample(self, inputs: Inputs, noise: Array) -> tuple[Array, Array]:
         """The action for standard normal `noise`, and its log-density."""
+        return squashed_gaussian(*self.gaussian(inputs), noise)
+
+    def gaussian(self, inputs: Inputs) -> tuple[Array, Array]:
+        """The mean and the log of the deviation, before squashing."""
         mean, raw = jnp.split(self.network(self.senses(inputs)), 2, axis=-1)
-        return squashed_gaussian(mean, 3 * jnp.tanh(raw + 0.5) - 2, noise)
+        return mean, 3 * jnp.tanh(raw + 0.5) - 2
 
 
 class Critics(eqx.Module):
@@ -111,11 +116,21 @@ class Sac:
     def actor(self, state: SacState) -> Actor:
         return state.weights.actor
 
+    def first_carry(self, actor: Actor) -> Tree:
+        """The exploring noise, if it lasts."""
+        return jnp.zeros(len(actor.network.layers[-1].bias) // 2) if self.config.noise_memory else ()
+
     def act(
         self, actor: Actor, carry: Tree, inputs: Inputs, key: Array, step: Array
     ) -> tuple[Tree, Array, Tree]:
-        shape = len(jax.tree.leaves(inputs)[0]), len(actor.network.layers[-1].bias) // 2
-        return carry, actor.sample(inputs, jax.random.normal(key, shape))[0], None
+        config, (mean, log_std) = self.config, actor.gaussian(inputs)
+        noise = jax.random.normal(key, mean.shape)
+        if config.noise_memory:
+            kept = 1 - 1 / np.resize(np.float32(config.noise_memory), len(mean))[:, None]
+            carry = noise = kept * carry + np.sqrt(1 - kept**2) * noise
+        if config.exploration_steps:
+            log_std = jnp.maximum(log_std, jnp.log(jnp.maximum(1 - step / config.exploration_steps, 1e-6)))
+        return carry, squashed_gaussian(mean, log_std, noise)[0], None
 
     def update(
         self, state: SacState, batch: Transitions, key: Array, rate_scale: Array

@@ -12,7 +12,7 @@ from jigwork.core.settings import BatchSize, Count, Fraction, Positive, Real, se
 class SacConfig:
     """Soft actor-critic."""
 
-    loop: ClassVar[dict[str, Any]] = {"steps": 300_000, "envs": 8, "updates": 2}
+    loop: ClassVar[dict[str, Any]] = {"steps": 500_000, "envs": 8, "updates": 2}
 
     learning_rate: Positive = 3e-3
     """Adam's, at the start."""
@@ -32,6 +32,10 @@ class SacConfig:
     """The weight of entropy at the start; it is then tuned."""
     target_entropy: Real = -1.0
     """What the temperature is tuned to, in nats for each dimension of the action."""
+    noise_memory: tuple[Count, ...] = (1, 1, 1, 16)
+    """Steps for which the exploring noise lasts, for each environment in turn; with none, one step."""
+    exploration_steps: Annotated[int, Field(strict=True, ge=0)] = 20_000
+    """Steps over which a floor under the exploring noise falls from 1 to 0."""
     replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 18
     """Steps that replay holds."""
 

@@ -16,7 +16,7 @@ from jigwork.learn.normaliser import Scales, measured, normalise
 from jigwork.learn.policy import Policy, as_inputs, flatten
 from jigwork.learn.replay import Step
 from jigwork.learn.supervision import Supervision, example_shapes, start_supervision, supervise
-from jigwork.training.episodes import blank, select, worth
+from jigwork.training.episodes import select, worth
 from jigwork.training.keys import stream_key
 from jigwork.training.tally import NEVER, Tally, tally_losses
 from jigwork.training.teachers import find_teacher
@@ -99,13 +99,14 @@ class Agent:
 
     def first_mind(self, policy: Policy, envs: int) -> Mind:
         def start() -> Mind:
-            return Mind(policy.start(), (), self.teacher.start() if self.teacher else ())
+            carry = self.learner.first_carry(policy.actor) if hasattr(self.learner, "first_carry") else ()
+            return Mind(policy.start(), carry, self.teacher.start() if self.teacher else ())
 
         return jax.vmap(start, axis_size=envs)()
 
     def forget(self, policy: Policy, mind: Mind, fresh: Bool[Array, " envs"]) -> Mind:
         """`mind`, with that of a new episode where `fresh`."""
-        return select(fresh, self.first_mind(policy, len(fresh))._replace(carry=blank(mind.carry)), mind)
+        return select(fresh, self.first_mind(policy, len(fresh)), mind)
 
     def act(
         self, policy: Policy, mind: Mind, observation: Tree, truth: Tree, key: Array, step: Array

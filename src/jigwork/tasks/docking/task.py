@@ -33,6 +33,8 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
             "actor_layers": (64, 64),
             "critic_layers": (64, 64),
             "temperature": 0.05,
+            "noise_memory": (),
+            "exploration_steps": 0,
             "replay_size": 1 << 17,
         },
     },

@@ -35,17 +35,14 @@ class Learning:
 
     def start(self, state: TrainState | None) -> Policy:
         """Compilation goes on in the background."""
-        shapes, threads = self.shapes, ThreadPoolExecutor(2)
-        first = threads.submit(self._first.lower().compile) if state is None else None
+        shapes, thread = self.shapes, ThreadPoolExecutor(1)
         learn = jax.jit(partial(self._agent.learn, ticks=1), donate_argnums=0, compiler_options=brisk())
-        self._learn = threads.submit(
-            learn.lower(shapes.stores, shapes.learned, self._experience, np.int32(0)).compile
-        )
-        threads.shutdown(wait=False)
-        if first:
-            self._stores, self._learned = zeros(shapes.stores), first.result()()
-        elif state:
-            self._stores, self._learned = jax.device_put((state.stores, state.learned))
+        lowered = learn.lower(shapes.stores, shapes.learned, self._experience, np.int32(0))
+        self._learn = thread.submit(lowered.compile)
+        thread.shutdown(wait=False)
+        if state is None:
+            state = TrainState(None, None, zeros(shapes.stores), *self._first())
+        self._stores, self._learned = jax.device_put((state.stores, state.learned))
         return self._agent.policy(self._learned)
 
     def prefetch(self, block: np.ndarray) -> Experience:
