@@ -75,6 +75,7 @@ class Matching(gymnasium.Env):
         image, far = spaces.Box(0, 255, (3, 18, 17), np.uint8), spaces.Box(1000, 1001, (2,), np.float64)
         self.observation_space = {
             "box": far,
+            "table": spaces.Box(-np.inf, np.inf, (16, 16)),
             "discrete": spaces.Discrete(3, start=7),
             "image": image,
             "dict": spaces.Dict(
@@ -83,6 +84,9 @@ class Matching(gymnasium.Env):
         }[shows]
         if mask == "observation":
             self.observation_space = spaces.Dict(x=self.observation_space, action_mask=spaces.MultiBinary(3))
+        if mask == "tuple":
+            flags = spaces.Tuple([spaces.MultiBinary(2), spaces.MultiBinary(3)])
+            self.observation_space = spaces.Dict(x=self.observation_space, action_mask=flags)
         if mask == "method":
             self.action_masks = lambda: self.allowed.tolist()
         self.action_space = {
@@ -115,6 +119,7 @@ class Matching(gymnasium.Env):
         image[1, 6 * number : 6 * number + 6, 16] = 255
         observation = {
             "box": 1000 + np.array([number / 100, 0.5]),
+            "table": np.full((16, 16), 5000.0 + number).tolist(),
             "discrete": 7 + number,
             "image": image,
             "dict": {"a": (np.array([1, number]), np.int8([0, 1])), "b": 0 * image},
@@ -124,11 +129,25 @@ class Matching(gymnasium.Env):
         flags = (
             (np.ones(2, np.int8), self.allowed.astype(np.int8)) if self.takes == "several" else self.allowed
         )
+        if self.mask == "tuple":
+            observation = {"x": observation, "action_mask": flags}
         return observation, {"action_mask": flags} if self.mask == "info" else {}
 
 
-def masked_vector(mode):
-    return SyncVectorEnv([lambda: Matching(mask="info")] * 8, autoreset_mode=mode)
+def masked_vector(mode, mask):
+    return SyncVectorEnv([lambda: Matching(mask=mask)] * 8, autoreset_mode=mode)
+
+
+def long_vector():
+    """Its episodes are longer than its ID is registered with."""
+    return gymnasium.make_vec("MountainCar-v0", 2, max_episode_steps=230)
+
+
+class Packing(Matching):
+    """It has no mask once its episode is over."""
+
+    def action_masks(self):
+        return [[True, True, True] for _ in range(5)][self.steps]
 
 
 def name_it(observation, mask=None):
@@ -177,6 +196,18 @@ class Faulty(Matching):
         }[self.fault]
 
 
+class Unfit(Matching):
+    """While the file `flag` exists, it fails in validation and not in training."""
+
+    def __init__(self, flag):
+        super().__init__()
+        self.flag = Path(flag)
+
+    def reset(self, *, seed=None, options=None):
+        assert not (seed and seed >> 28 == 2 and self.flag.exists()), "no licence for a second process"
+        return super().reset(seed=seed)
+
+
 class Deferred(Matching):
     """Its reward is left to the pool. The contents are `distinct`, or repeat."""
 
@@ -195,6 +226,10 @@ def mark(content):
     with Path(content["log"]).open("a") as log:
         print(content["number"], content["named"], file=log)
     return float(content["number"] == content["named"])
+
+
+def divide(results):
+    return 1 / results[0][0]
 
 
 def mark_or_crash(content):

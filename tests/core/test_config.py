@@ -56,5 +56,5 @@ def test_a_part_that_resume_could_not_find_is_refused(function):
 
 @pytest.mark.parametrize("name", ["task_config", "learner_config", "training", "config"])
 def test_settings_of_the_wrong_type_are_named(name, tmp_path):
-    with pytest.raises(InputError, match=f"^{name}: must be"):
-        jigwork.train("docking", out=tmp_path, **{name: {"scenario": "hard"}})
+    with pytest.raises(InputError, match=f"^{name.replace('learner_config', 'sac')}: must be"):
+        jigwork.train("docking", out=tmp_path, **{name: ["hard"]})

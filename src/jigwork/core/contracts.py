@@ -173,7 +173,7 @@ class Learner(Protocol):
     ) -> tuple[Tree, Array, Tree]:
         """The next carry, an exploring action that the mask allows, and a note that is kept with the step.
 
-        The carry is empty, unless a method `first_carry(actor)` gives one environment's at an episode's start.
+        The carry is empty, unless a method `first_carry(actor)` gives that of a new episode.
         """
 
     def update(self, state: Any, batch: Any, key: Array, rate_scale: Array) -> tuple[Tree, dict[str, Array]]:

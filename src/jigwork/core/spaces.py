@@ -1,7 +1,7 @@
 """What an environment shows and takes, as plain data, so that a run can be opened without its environment."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 OBSERVATION, MASK, ADVICE = "observation", "action_mask", "advice"
 SMALLEST_IMAGE = 16
@@ -39,8 +39,12 @@ class Space:
 
     @property
     def image_axis(self) -> int | None:
-        """The axis of an image's rows, which its columns follow; the others are channels or frames."""
-        if self.is_choice or not 2 <= len(self.shape) <= 4:
+        """The axis of an image's rows, which its columns follow; the others are channels or frames.
+
+        A table of larger numbers than pixels is no image, so that each of its entries is normalised.
+        """
+        is_pixels = self.dtype == "uint8" or max(map(abs, self.low + self.high)) <= 255
+        if self.is_choice or not is_pixels or not 2 <= len(self.shape) <= 4:
             return None
         sides = [min(pair) for pair in zip(self.shape, self.shape[1:], strict=False)]
         return sides.index(max(sides)) if max(sides) >= SMALLEST_IMAGE else None
@@ -62,3 +66,14 @@ class Spaces:
         """All that a policy is given."""
         flags = {self.mask: Space((sum(self.action.counts),), (0,), (1,), "bool")} if self.mask else {}
         return self.observation | flags
+
+    def misfit(self, trained: "Spaces") -> str | None:
+        """Why a policy for `trained` cannot act here, if so. Observed numbers may have other bounds."""
+        was, now = (spaces.inputs | {"action": spaces.action} for spaces in (trained, self))
+        for name in sorted(was.keys() | now.keys()):
+            old, new = was.get(name), now.get(name)
+            if old and new and name != "action" and not old.is_choice:
+                new = replace(new, low=old.low, high=old.high)
+            if old != new:
+                return f"its {name} is {now.get(name)}, and the policy was made for {old}"
+        return None

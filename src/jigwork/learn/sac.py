@@ -126,7 +126,7 @@ class Sac:
         config, (mean, log_std) = self.config, actor.gaussian(inputs)
         noise = jax.random.normal(key, mean.shape)
         if config.noise_memory:
-            kept = 1 - 1 / np.resize(np.float32(config.noise_memory), len(mean))[:, None]
+            kept = 1 - 1 / np.resize(np.array(config.noise_memory, np.float32), len(mean))[:, None]
             carry = noise = kept * carry + np.sqrt(1 - kept**2) * noise
         if config.exploration_steps:
             log_std = jnp.maximum(log_std, jnp.log(jnp.maximum(1 - step / config.exploration_steps, 1e-6)))

@@ -1,6 +1,7 @@
 """The encoder for a task that only describes its spaces, and the controllers that any such task has."""
 
-import math
+from collections.abc import Mapping
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -11,7 +12,6 @@ from jaxtyping import Array
 from jigwork.core.contracts import Inputs, Sizes, Tree
 from jigwork.core.errors import InputError
 from jigwork.core.spaces import ADVICE, OBSERVATION, Space, Spaces
-from jigwork.learn.checkpoints import named_leaves
 from jigwork.learn.chooser import draw
 from jigwork.learn.randomness import hashed_key
 
@@ -48,12 +48,20 @@ class SpaceEncoder(eqx.Module):
 
     def remember(self, memory: Tree, observation: Tree) -> dict[str, Array]:
         """`observation` is the environment's own, or a dict with that as `observation` and its mask."""
-        named = named_leaves({OBSERVATION: observation}) | named_leaves(observation)
+        seen = {}
         for name, space in self.fields:
-            if name not in named or np.shape(named[name]) != space.shape:
-                found = f"it has shape {np.shape(named[name])}" if name in named else "it is missing"
-                raise InputError(f"the policy needs '{name}' with shape {space.shape}, and {found}")
-        return {name: jnp.asarray(named[name], space.dtype) for name, space in self.fields}
+            found = _find(observation, name)
+            found = _find({OBSERVATION: observation}, name) if found is None else found
+            if found is None or isinstance(found, Mapping):
+                raise InputError(f"the policy needs '{name}' with shape {space.shape}, and it is missing")
+            if name == self.mask:
+                found = jnp.concatenate([jnp.ravel(part) for part in jax.tree.leaves(found)])
+            seen[name] = jnp.asarray(found).astype(space.dtype)
+            if seen[name].shape != space.shape:
+                raise InputError(
+                    f"the policy needs '{name}' with shape {space.shape}, not {seen[name].shape}"
+                )
+        return seen
 
     def features(self, memory: dict[str, Array]) -> Inputs:
         numbers, choices, images = self._kinds()
@@ -131,6 +139,18 @@ class Advised(eqx.Module):
         return (), observation[ADVICE]
 
 
+def _find(tree: Any, path: str) -> Any:
+    """What lies at a dotted path, or None. Keys may have dots of their own."""
+    if not path:
+        return tree
+    if isinstance(tree, tuple | list):
+        tree = dict(enumerate(tree)) | (tree._asdict() if hasattr(tree, "_asdict") else {})
+    for key, part in tree.items() if isinstance(tree, Mapping) else ():
+        if f"{path}.".startswith(f"{key}.") and (found := _find(part, path[len(f"{key}.") :])) is not None:
+            return found
+    return None
+
+
 def _bounds(space: Space) -> tuple[np.ndarray, np.ndarray]:
     low, high = (np.broadcast_to(np.array(x, space.dtype), space.size) for x in (space.low, space.high))
     return low, high
@@ -154,4 +174,4 @@ def _image(pixels: Array, space: Space) -> Array:
     image = jnp.moveaxis(pixels, (axis, axis + 1), (0, 1)).reshape(_image_shape(space))
     if space.dtype == "uint8":
         return image * np.uint8(255 // high) if 0 < high < 128 else image
-    return (image - low) / (high - low) if math.isfinite(high - low) and 0 < high - low < 1e6 else image
+    return (image - low) / (high - low) if high > low else image

@@ -5,10 +5,10 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
+from jigwork.core.blame import describe
 from jigwork.core.errors import InputError, JigworkError
 
 HEADER_BYTES = 8
@@ -16,37 +16,12 @@ RETURNED, RAISED, REFUSED = range(3)
 NODE_ADDRESS = "JIGWORK_NODE_ADDRESS"
 """The variable that tells a worker on a cluster where the other nodes reach it."""
 
-_JIGWORK = os.path.dirname(os.path.dirname(__file__)) + os.sep  # noqa: PTH120 (pathlib is slow to import)
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
-
 
 def write_message(pipe: IO[bytes], message: bytes) -> None:
     """Write to a buffered pipe: the length, then the message."""
     pipe.write(len(message).to_bytes(HEADER_BYTES, "little"))
     pipe.write(message)
     pipe.flush()
-
-
-def blame(frames: Sequence[tuple[str, int]]) -> str:
-    """' at file:line' for the user's deepest frame, or else the deepest. `frames` begin with the deepest."""
-    frames = [(file, line) for file, line in frames if file != __file__ and not file.startswith("<frozen")]
-    users = [
-        (file, line)
-        for file, line in frames
-        if not file.startswith((_JIGWORK, _STANDARD_LIBRARY))
-        and not any(folder in file for folder in ("site-packages", "dist-packages"))
-    ]
-    return " at {}:{}".format(*(users or frames)[0]) if frames else ""
-
-
-def describe(error: BaseException) -> str:
-    """'raised ValueError at file:line: message', on one line."""
-    frames, trace = [], error.__traceback__
-    while trace:
-        frames.append((trace.tb_frame.f_code.co_filename, trace.tb_lineno))
-        trace = trace.tb_next
-    message = " ".join(str(error).split())
-    return f"raised {type(error).__name__}{blame(frames[::-1])}{': ' if message else ''}{message:.1000}"
 
 
 def serve(parent: int) -> None:

@@ -11,11 +11,11 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self
 
+from jigwork.core.blame import describe
 from jigwork.core.errors import InputError, JigworkError
 from jigwork.core.pool_config import PoolConfig
 from jigwork.core.settings import require_type
 from jigwork.pool.cache import Cache
-from jigwork.pool.child import describe
 from jigwork.pool.keys import digest
 from jigwork.pool.tool import Evaluator, JobError, Metrics, Tool
 from jigwork.pool.worker import Hire, VanishedError, Worker, WorkerLike, close_all

@@ -18,6 +18,7 @@ from typing import IO, Any, Protocol, cast
 
 import cloudpickle
 
+from jigwork.core.blame import blame
 from jigwork.core.errors import InputError, JigworkError
 from jigwork.pool import child
 
@@ -220,7 +221,7 @@ class Worker:
             self._failure = WorkerError(f"{self.name} was closed")
         elif self._expired:
             frames = re.findall(r'File "(.*)", line (\d+)', stack.decode(errors="replace"))
-            place = child.blame([(file, int(line)) for file, line in frames if file != "<string>"])
+            place = blame([(file, int(line)) for file, line in frames if file != "<string>"])
             hung = f"; it hung{place}" if place else ""
             self._failure = TimedOutError(f"{self.name} timed out after {self._limit():g} s{when}{hung}")
         else:

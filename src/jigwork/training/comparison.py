@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jigwork.core import registry
-from jigwork.core.config import Seed
+from jigwork.core.config import RunConfig, Seed
 from jigwork.core.contracts import Metric, Section
 from jigwork.core.errors import InputError
 from jigwork.core.files import file_name, write_file
@@ -22,6 +22,7 @@ from jigwork.training.evaluation import EpisodeCount
 from jigwork.training.groups import Group, gather, group
 from jigwork.training.history import read_history
 from jigwork.training.judging import bound_settings, play
+from jigwork.training.sweeps.folder import Sweep
 
 Source = str | Path | Run
 
@@ -126,15 +127,17 @@ def compare(
 ) -> Comparison:
     """Judge runs of one task on the episodes that `evaluate` would give the first of them.
 
-    A sweep folder stands for the runs of its complete trials, from the best down.
+    A sweep folder stands for the runs of its complete trials, from the best down. If it comes first, the
+    episodes are those of its unvaried settings.
     """
     from_table(Seed, seed, "seed")
-    found, notes = gather(
-        [one for given in runs for one in ([given] if isinstance(given, Source) else given)]
-    )
+    sources = [one for given in runs for one in ([given] if isinstance(given, Source) else given)]
+    found, notes = gather(sources)
     if not found:
         raise InputError("give at least one run to compare")
-    first = found[0]
+    first, like, origin = found[0], found[0].config, found[0].name
+    if not isinstance(sources[0], Run) and Sweep.is_at(sources[0]):
+        like, origin = Sweep.open(sources[0]).base, f"{sources[0]}, unvaried"
     for run in found:
         if run.config.task != first.config.task:
             raise InputError(
@@ -149,9 +152,9 @@ def compare(
         if not quiet:
             print(f"Judging {printable(run.name)} ({len(played) + 1} of {len(found)})", file=sys.stderr)
         try:
-            task, played[run.folder] = play(run, first.config, "evaluation", seed, count, checkpoint)
+            task, played[run.folder] = play(run, like, "evaluation", seed, count, checkpoint)
         except InputError as error:
-            raise InputError(f"{run.name} cannot be judged on the cases of {first.name}: {error}") from None
+            raise InputError(f"{run.name} cannot be judged on the cases of {origin}: {error}") from None
     metrics = [metric for metric in task.metrics if all(metric.name in own for own in played.values())]
     values = [{m: np.array([played[run.folder][m.name] for run in g.runs]) for m in metrics} for g in groups]
     standings = [
@@ -162,17 +165,17 @@ def compare(
         )
         for members, own in zip(groups, values, strict=True)
     ]
-    sentences = [printable(note) for note in (*notes, *_caveats(groups))]
+    sentences = [printable(note) for note in (*notes, *_caveats(groups, like, origin))]
     return Comparison(first.config.task, count, seed, metrics, standings, sentences)
 
 
-def _caveats(groups: list[Group]) -> list[str]:
-    first, notes = groups[0].runs[0], []
-    if cases := [name for name in groups[0].settings if name.startswith(f"{first.config.family}.")]:
+def _caveats(groups: list[Group], like: RunConfig, origin: str) -> list[str]:
+    notes = []
+    if cases := [name for name in groups[0].settings if name.startswith(f"{like.family}.")]:
         listed = ", ".join(cases[:5]) + (" and more" if len(cases) > 5 else "")
-        notes.append(f"The runs differ in {listed}. All are judged with the values of {first.name}.")
-    for number, other in enumerate(groups[1:], 2):
-        if bound := bound_settings(other.runs[0].config, first.config.task_config):
+        notes.append(f"The runs differ in {listed}. All are judged with the values of {origin}.")
+    for number, other in enumerate(groups, 1):
+        if bound := bound_settings(other.runs[0].config, like.task_config):
             notes.append(f"Group {number} keeps its own {', '.join(bound)}, which its policy is made for.")
     if any(len(members.runs) == 1 for members in groups):
         notes.append("An interval across episodes describes one policy; another seed may do better or worse.")

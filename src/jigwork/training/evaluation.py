@@ -151,4 +151,4 @@ def _no_states(numbers: Any) -> list[Any]:
 def _describe(run: Run, checkpoint: Checkpoint | None) -> str:
     path = policy_file(run, checkpoint)
     step = load_notes(path)["step"]
-    return f"{run.name} ({path.stem} checkpoint, step {step:,} of {run.config.training.steps:,})"
+    return f"{run.name} ({path.stem} checkpoint, step {step:,} of {max(step, run.config.training.steps):,})"

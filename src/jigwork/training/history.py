@@ -21,6 +21,12 @@ class History:
         self.rows = [row for row in read_history(run) if row["step"] <= step]
         self._saved = len(self.rows)
 
+    def amend(self, figures: Row) -> None:
+        """Add to the last row, which is saved already."""
+        self.rows[-1] |= figures
+        self._saved -= 1
+        self.save()
+
     def save(self) -> None:
         new = self.rows[self._saved :]
         if not new:

@@ -14,7 +14,7 @@ from jigwork.core.contracts import Task
 from jigwork.core.errors import JigworkError
 from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import load_notes, load_tree, save_tree
-from jigwork.learn.policy import Policy
+from jigwork.learn.policy import Policy, load_policy
 from jigwork.training.agent import TrainState
 from jigwork.training.history import History, Row
 from jigwork.training.players import Player
@@ -22,6 +22,7 @@ from jigwork.training.program import Hurry, Program
 from jigwork.training.progress import TrainingProgress
 from jigwork.training.scoring import Scoring
 
+LONG_VALIDATION_SECONDS = 30
 SAVING_PATIENCE = 20
 """A checkpoint that takes seconds to write is followed by so many times as long without one."""
 
@@ -53,6 +54,7 @@ class Loop:
         notes = self._notes
         self._history, self._began = History(run, notes.step), began - notes.seconds
         progress = TrainingProgress(self._task.metrics[0], notes.step, total, deadline, self._quiet)
+        self._say, self._has_explained = progress.say, False
         with progress, catching_stops() as interrupted, _resumable(run), closing(self._player):
             progress.say(f"Training {run.config.task} in {run.folder} from step {notes.step:,}, on {site}")
             if notes.step < total:
@@ -65,6 +67,8 @@ class Loop:
                 return interrupted.is_set() or time.monotonic() >= deadline
 
             stop = False
+            if self._is_unjudged:
+                self._history.amend(self._validate(load_policy(run, "last"), hurry))
             while notes.step < total and not stop:
                 row, fault = self._advance(hurry)
                 if row:
@@ -75,7 +79,7 @@ class Loop:
                     self._save()
                 if fault:
                     raise fault
-        if notes.step < total:
+        if notes.step < total or self._is_unjudged:
             progress.say(f"Stopped at step {notes.step:,}. Continue with: jigwork resume {run.folder}")
         else:
             progress.say(
@@ -84,6 +88,12 @@ class Loop:
         if interrupted.is_set():
             raise KeyboardInterrupt
 
+    @property
+    def _is_unjudged(self) -> bool:
+        """Whether the budget is spent, but the last validation failed or was stopped."""
+        rows = self._history.rows if self._notes.step >= self._training.total else []
+        return bool(rows) and not any(name.startswith("validation/") for name in rows[-1])
+
     def _advance(self, hurry: Hurry) -> tuple[Row | None, JigworkError | None]:
         """A stretch's row of metrics, unless it got nowhere, and what cut it short."""
         notes, training = self._notes, self._training
@@ -91,14 +101,11 @@ class Loop:
         if step == notes.step:
             return None, fault
         is_due = step // training.validate_every > notes.step // training.validate_every
-        notes.step, is_last = step, step >= training.total
-        if (is_due or is_last) and not fault:
+        notes.step = step
+        if (is_due or step >= training.total) and not fault:
             try:
-                # The last is never cut short, since nothing would make up for it.
-                metrics |= self._validate(bool if is_last else hurry)
+                metrics |= self._validate(self._program.policy(), hurry)
             except JigworkError as error:
-                if is_last:
-                    raise
                 fault = error
         notes.seconds = time.monotonic() - self._began
         times = {"seconds": round(notes.seconds, 2), "time": round(time.time(), 2)}
@@ -115,15 +122,22 @@ class Loop:
         pause = max(self._training.checkpoint_seconds, (time.monotonic() - began - 1) * SAVING_PATIENCE)
         self._saved_step, self._save_at = self._notes.step, time.monotonic() + pause
 
-    def _validate(self, hurry: Hurry) -> Row:
+    def _validate(self, policy: Policy, hurry: Hurry) -> Row:
         """Judge the policy, and keep it as the best unless an earlier one was measurably better.
 
         Near perfect scores differ by luck alone, and the later policy has had more training.
         """
-        policy, notes, config = self._program.policy(), self._notes, self._run.config
-        episodes = self._player.run(
-            policy, "validation", config.seed, config.training.validation_episodes, hurry
-        )
+        notes, count, began = self._notes, self._training.validation_episodes, time.monotonic()
+
+        def watch() -> bool:
+            if not self._has_explained and time.monotonic() - began > LONG_VALIDATION_SECONDS:
+                self._has_explained = True
+                self._say(
+                    f"Still validating on {count} whole episodes. If they never end, give them a limit."
+                )
+            return hurry()
+
+        episodes = self._player.run(policy, "validation", self._run.config.seed, count, watch)
         known = {name: values[~np.isnan(values)] for name, values in episodes.items() if values.ndim == 1}
         if len(scores := known.get(self._task.metrics[0].name, ())):
             score, error = float(np.mean(scores)), float(np.std(scores)) / math.sqrt(len(scores))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from jigwork.core.blame import describe
 from jigwork.core.contracts import CompiledEnv, HostEnv, SlowReward
 from jigwork.core.errors import EnvError, JigworkError
 from jigwork.core.pool_config import PoolConfig
@@ -62,7 +63,10 @@ class Scoring:
             self._count(str(error))
             return None
         self._count(None)
-        derived = self._reward.derive(metrics)
+        try:
+            derived = self._reward.derive(metrics)
+        except Exception as error:
+            raise EnvError(f"deriving a reward from {metrics!r:.80} {describe(error)}") from None
         try:
             reward = np.asarray(derived, np.float32).reshape(shape)
         except (TypeError, ValueError):

@@ -14,7 +14,7 @@ SMALL = {
         "exploration_steps": 1000,
         "learning_rate": 3e-3,
     },
-    "es": {"population": 32, "layers": (), "deviation": 0.5, "learning_rate": 0.3},
+    "es": {"population": 32, "layers": (), "deviation": 0.15, "learning_rate": 0.1},
     "cloning": {"layers": (16,), "batch_size": 32, "learning_rate": 1e-2},
 }
 
@@ -31,7 +31,7 @@ def train(tmp_path):
             {"options": options or {}} | (task or {}),
             learner=learner,
             learner_config=SMALL[learner] | others.pop("learner_config", {}),
-            training={"envs": 8, "validation_episodes": 4} | others.pop("training", {}),
+            training={"envs": 8, "round": 16, "validation_episodes": 4} | others.pop("training", {}),
             steps=steps,
             quiet=True,
             **others,

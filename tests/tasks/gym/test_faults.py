@@ -62,3 +62,23 @@ def test_a_job_that_crashes_is_reported_and_left_out_and_too_many_stop_the_run(t
 def test_jobs_that_nothing_measures_are_an_error(train, tmp_path):
     with pytest.raises(jigwork.InputError, match="returned reward_jobs in its info, and no function"):
         train("Deferred", "ppo", options={"log": ""})
+
+
+def test_a_failure_in_the_last_validation_loses_nothing_and_resume_makes_up_for_it(train, tmp_path):
+    (flag := tmp_path / "flag").touch()
+    with pytest.raises(jigwork.JigworkError, match="no licence"):
+        train("Unfit", "ppo", 1000, {"flag": str(flag)}, out=tmp_path / "run")
+    run = Run.open(tmp_path / "run")
+    step, rows = load_notes(run.checkpoint("last"))["step"], len(read_history(run))
+    assert step >= 1000
+    flag.unlink()
+    jigwork.resume(run, quiet=True)
+    assert load_notes(run.checkpoint("best"))["step"] == step
+    assert len(read_history(run)) == rows
+    assert "validation/return" in read_history(run)[-1]
+
+
+def test_a_derive_that_raises_is_named(train, tmp_path):
+    task = {"slow_reward": {"measure": "toy_envs:mark", "derive": "toy_envs:divide"}}
+    with pytest.raises(jigwork.InputError, match=r"raised ZeroDivisionError at \S*toy_envs.py"):
+        train("Deferred", "ppo", options={"log": str(tmp_path / "log")}, task=task)

@@ -29,6 +29,7 @@ def test_it_bootstraps_at_a_time_limit_and_not_at_a_termination(train, learner, 
         ("ppo", "dict", "several", "info"),
         ("ppo", "image", "discrete", "method"),
         ("dqn", "discrete", "discrete", "observation"),
+        ("dqn", "table", "several", "tuple"),
         ("dqn", "image", "several", ""),
         ("sac", "box", "box", ""),
         ("sac", "image", "box", ""),
@@ -46,6 +47,10 @@ def test_it_learns_obeys_masks_and_exports_with_its_normaliser(train, tmp_path, 
     assert found["baseline"]["return"] < 3.2
 
     env, policy = toy_envs.Matching(**options), jigwork.load_policy(run)
+    seen, info = env.reset(seed=2)
+    if mask != "method":
+        seen = {"observation": seen} | info if info else seen
+        assert env.step(np.asarray(policy((), seen)[1], env.action_space.dtype)[()])[1] > 0.7
     if shows != "dict" and not mask:
         session, observation = onnxruntime.InferenceSession(path), env.reset(seed=1)[0]
         kind = {"box": np.float32, "discrete": np.int32, "image": np.uint8}[shows]
@@ -54,9 +59,9 @@ def test_it_learns_obeys_masks_and_exports_with_its_normaliser(train, tmp_path, 
         assert env.step(action.astype(env.action_space.dtype))[1] > 0.7
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_a_vector_environments_masks_are_obeyed(train, mode):
-    assert mean_return(train("masked_vector", "dqn", 3000, {"mode": mode})) == 5
+@pytest.mark.parametrize(("mode", "mask"), [*((mode, "info") for mode in MODES), ("SameStep", "method")])
+def test_a_vector_environments_masks_are_obeyed(train, mode, mask):
+    assert mean_return(train("masked_vector", "dqn", 3000, {"mode": mode, "mask": mask})) == 5
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What reaches the learner from a host environment, row by row."""
 
 from concurrent.futures import Future
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -94,3 +95,10 @@ def test_a_segment_is_released_once_its_rewards_are_in_and_a_failed_one_is_no_tr
     assert learned == [(job, 10 * job + 0.5) for job in range(6) if job not in failed]
     (episode,) = stream.finished()
     assert episode == pytest.approx({"return": np.nan if failed else 153, "length": 6}, nan_ok=True)
+
+
+@pytest.mark.parametrize(("make", "length"), [(toy_envs.long_vector, 230), (toy_envs.Packing, 5)])
+def test_an_episode_is_played_to_its_own_end(make, length):
+    with closing(Simulators(ask_spaces(HostEnv("it", make)), 2)) as simulators:
+        played = play_wave(simulators, lambda *_: np.ones(2), [1, 2])
+    assert [episode.length for episode in played] == [length, length]

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jigwork.pool.child import describe
+from jigwork.core.blame import describe
 from jigwork.pool.line import Address, Exchange
 from jigwork.training.cluster.acting import Mind, Weights
 from jigwork.training.cluster.blueprint import Blueprint

@@ -49,6 +49,12 @@ def read_demonstrations(path: Path, spaces: Spaces) -> np.ndarray:
             sheet.put_masks(slice(None), list(values))
         else:
             sheet.put(ADVICE if name == ACTION else name, space, slice(None), values)
+    low, high = np.array(spaces.action.low), np.array(spaces.action.high)
+    actions, slack = sheet.tick[ADVICE].reshape(counts[ACTION], -1), (high - low) / 1000
+    if (strays := np.flatnonzero(((actions < low - slack) | (actions > high + slack)).any(axis=1))).size:
+        raise InputError(
+            f"{path}: the action in row {strays[0]} is outside the action space; check its units, or clip it"
+        )
     return sheet.tick
 
 

@@ -33,8 +33,10 @@ def describe(name: str, observation: gym.Space, action: gym.Space, is_masked: bo
     """`is_masked` says that the mask comes beside the observation, not in it."""
     fields = {field_name(path): _observed(name, field_name(path), part) for path, part in leaves(observation)}
     acted, inner = _acted(name, action), field_name((MASK,))
-    mask = None if not acted.is_choice else inner if inner in fields else MASK if is_masked else None
-    fields = {key: space for key, space in fields.items() if key != mask and space.size}
+    # For several choices, Gymnasium's mask is a tuple.
+    flags = [key for key in fields if acted.is_choice and f"{key}.".startswith(f"{inner}.")]
+    mask = inner if flags else MASK if is_masked and acted.is_choice else None
+    fields = {key: space for key, space in fields.items() if key not in flags and space.size}
     if not fields:
         raise EnvError(f"{name} has an empty observation_space, so there is nothing to act on")
     return Spaces(fields, acted, mask, rewards)

@@ -5,11 +5,12 @@ is shown for one tick, and the action for it is ignored.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from jigwork.core.contracts import HostEnv
@@ -17,6 +18,8 @@ from jigwork.core.errors import EnvError
 from jigwork.core.spaces import ADVICE, MASK, Spaces
 from jigwork.training.host.description import Path, describe, field_name, leaves
 from jigwork.training.host.sheet import JOBS, Sheet
+
+MASKS = "action_masks"
 
 Reply = tuple[bytes, dict[int, list[Any]]]
 """A tick, and the contents of its slow rewards by lane."""
@@ -43,28 +46,24 @@ class _Lanes:
             raise EnvError(f"{env.name} needs an observation_space and an action_space from gymnasium.spaces")
         self._observation_space, self._action_space = found
         self._paths = {field_name(path): path for path, _ in leaves(self._observation_space)}
-        self._limit = getattr(first.spec, "max_episode_steps", None) or env.max_steps
+        self._asks_mask = False
+        """Whether masks come from a method `action_masks`."""
 
     def describe(self, rewards: int) -> Spaces:
         """It resets the environment, to see whether that gives a mask."""
         info = self._unpack(self._first.reset(seed=0), "reset", 2)[1]
         space = getattr(self._first.unwrapped, "reward_space", None)
         count = rewards if space is None else int(np.prod(space.shape))
-        return describe(self._name, self._observation_space, self._action_space, self._has_mask(info), count)
+        return describe(
+            self._name, self._observation_space, self._action_space, self._asks_mask or MASK in info, count
+        )
 
     def _prepare(self, spaces: Spaces, count: int, advised: bool) -> None:
         found = describe(self._name, self._observation_space, self._action_space, spaces.mask == MASK, 1)
-        was, now = (s.inputs | {"action": s.action} for s in (spaces, found))
-        for key in sorted(was.keys() | now.keys()):
-            old, new = was.get(key), now.get(key)
-            is_alike = old and new and (old.shape, old.dtype) == (new.shape, new.dtype)
-            if old != new and not (is_alike and key != "action" and old and not old.is_choice):
-                raise EnvError(f"{self._name}: its {key} is {new}, and the policy was made for {old}")
+        if misfit := found.misfit(spaces):
+            raise EnvError(f"{self._name}: {misfit}")
         self._spaces, self._advised = spaces, advised
         self._sheet = Sheet(f"{self._name} returned", spaces, count, advised)
-
-    def _has_mask(self, info: dict[str, Any]) -> bool:
-        return MASK in info
 
     def _unpack(self, result: Any, method: str, count: int) -> Any:
         if not (isinstance(result, tuple) and len(result) == count and isinstance(result[-1], dict)):
@@ -138,7 +137,8 @@ class Singles(_Lanes):
     def __init__(self, env: HostEnv, first: gymnasium.Env) -> None:
         super().__init__(env, first, "")
         self._envs = [first]
-        self._asks_mask = first.has_wrapper_attr("action_masks")
+        self._asks_mask = first.has_wrapper_attr(MASKS)
+        self._limit = getattr(first.spec, "max_episode_steps", None) or env.max_steps
 
     def open(self, spaces: Spaces, count: int, advised: bool) -> tuple[int, int, bool]:
         """The number of lanes, the longest episode, and whether more processes may make more lanes."""
@@ -164,7 +164,10 @@ class Singles(_Lanes):
             if not self._ended[lane]:
                 observation, reward, stopped, cut, info = self._unpack(env.step(action), "step", 5)
                 self._steps[lane] += 1
-                self._ended[lane] = bool(stopped or cut or self._steps[lane] >= self._limit)
+                try:
+                    self._ended[lane] = bool(stopped) | bool(cut) | (self._steps[lane] >= self._limit)
+                except ValueError:
+                    raise EnvError(f"{self._name}: terminated and truncated must each be one flag") from None
                 moved.append(lane)
                 rewards.append(reward)
                 terminated.append(bool(stopped))
@@ -188,13 +191,11 @@ class Singles(_Lanes):
         for env in self._envs:
             env.close()
 
-    def _has_mask(self, info: dict[str, Any]) -> bool:
-        return MASK in info or self._asks_mask
-
     def _reply(self, lanes: list[int], observations: Sequence[Any], infos: Sequence[dict[str, Any]]) -> Reply:
         envs, tick = [self._envs[lane] for lane in lanes], self._sheet.tick
         if self._asks_mask:
-            masks = [env.get_wrapper_attr("action_masks")() for env in envs]
+            # After a termination there is nothing to choose, and the method may not expect to be asked.
+            masks = [None if tick["terminated"][lane] else _own_masks(self._envs[lane]) for lane in lanes]
         else:
             masks = [info.get(MASK) for info in infos]
         if lanes:
@@ -215,11 +216,18 @@ class Vector(_Lanes):
     def __init__(self, env: HostEnv, first: VectorEnv) -> None:
         super().__init__(env, first, "single_")
         self._mode = AutoresetMode(first.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self._lanes = np.arange(first.num_envs)
+        self._lanes, inner = np.arange(first.num_envs), first.unwrapped
+        owner = next((vector for vector in (first, inner) if hasattr(vector, MASKS)), None)
+        self._masks: Any = None
+        if owner is not None:
+            self._masks = getattr(owner, MASKS)
+        elif isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and any(inner.call("has_wrapper_attr", MASKS)):
+            self._masks = partial(inner.call, MASKS)
+        self._asks_mask = self._masks is not None
 
     def open(self, spaces: Spaces, count: int, advised: bool) -> tuple[int, int, bool]:
         self._prepare(spaces, len(self._lanes), advised)
-        return len(self._lanes), self._limit, False
+        return len(self._lanes), self._env.max_steps, False
 
     def reset(self, seeds: Sequence[int]) -> Reply:
         self._sheet.tick[:] = 0
@@ -268,6 +276,9 @@ class Vector(_Lanes):
     def close(self) -> None:
         self._first.close()
 
+    def _masks_of(self, info: dict[str, Any]) -> list[Any]:
+        return list(self._masks()) if self._asks_mask else _column(info, MASK, len(self._lanes))
+
     def _show_all(self, batch: Any, info: dict[str, Any]) -> None:
         spaces, count = self._spaces, len(self._lanes)
         for field, space in spaces.observation.items():
@@ -279,14 +290,19 @@ class Vector(_Lanes):
             self._sheet.put(field, space, slice(None), values)
         is_split = self._advised or spaces.mask not in (None, MASK)
         each = list(iterate(self._first.observation_space, batch)) if is_split else ()
-        self._show_aids(self._lanes, each, _column(info, MASK, count), [self._first] * count)
+        self._show_aids(self._lanes, each, self._masks_of(info), [self._first] * count)
 
     def _show_some(self, lanes: np.ndarray, batch: Any, info: dict[str, Any]) -> None:
         each, masks = (
             list(iterate(self._first.observation_space, batch)),
-            _column(info, MASK, len(self._lanes)),
+            self._masks_of(info),
         )
         self._show(lanes, [each[i] for i in lanes], [masks[i] for i in lanes], [self._first] * len(lanes))
+
+
+def _own_masks(env: gymnasium.Env) -> Any:
+    found = env.get_wrapper_attr(MASKS)
+    return found() if callable(found) else found
 
 
 def _column(info: dict[str, Any], key: str, count: int) -> list[Any]:

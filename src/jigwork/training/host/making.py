@@ -4,6 +4,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from jigwork.core.blame import describe
 from jigwork.core.errors import InputError
 from jigwork.core.imports import Named
 
@@ -50,4 +51,8 @@ class Heuristic:
         self._function = function
 
     def __call__(self, env: Any, observation: Any, mask: Any) -> Any:
-        return self._function(observation) if mask is None else self._function(observation, mask.copy())
+        function = self._function.load()
+        try:
+            return function(observation) if mask is None else function(observation, mask.copy())
+        except Exception as error:
+            raise InputError(f"the heuristic {self._function.name} {describe(error)}") from None

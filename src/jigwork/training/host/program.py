@@ -32,7 +32,7 @@ class Source(Protocol):
     """Where segments come from."""
 
     def feed(self, stream: Stream, policy: Policy, step: int, hurry: Hurry) -> None:
-        """Put some segments into `stream`, soon. `policy` is the newest, and has learned from `step` steps."""
+        """Put some segments into `stream`, soon. `policy` is the newest, as of `step`."""
 
     def close(self) -> None: ...
 

@@ -44,7 +44,7 @@ class Sheet:
         column, array = self.tick["reward"], self._numbers(values)
         if array is None or array[0].size != self._spaces.rewards:
             # A step may give a plain 0 in place of several rewards, or a number in an array.
-            each = [np.ravel(value) for value in values]
+            each = [np.ravel(self._numbers(value)) for value in values]  # type: ignore[arg-type]
             each = [np.zeros(self._spaces.rewards) if x.tolist() == [0] else x for x in each]
             array = self._numbers(each)
             if array is None or array[0].size != self._spaces.rewards:
@@ -57,7 +57,7 @@ class Sheet:
         """Call it after `ended` is set: the last observation of an episode needs no mask."""
         name, counts = self._spaces.mask, self._spaces.action.counts
         size, ended = sum(counts), self.tick["ended"][lanes]
-        flat = [np.hstack(mask) if isinstance(mask, tuple) else np.ravel(mask) for mask in masks]
+        flat = [np.ravel(mask) if _is_whole(mask) else np.hstack(mask) for mask in masks]
         flat = [
             np.ones(size) if mask is None and end else x
             for mask, x, end in zip(masks, flat, ended, strict=True)
@@ -79,9 +79,12 @@ class Sheet:
 
     def _require_finite(self, field: str, array: np.ndarray, values: Any) -> None:
         # A NaN fails this too. The bound leaves room for squares in single precision.
-        if not np.abs(array).max() < 1e18:
+        if not float(np.abs(array).max()) < 1e18:
             self._require(
-                field, np.abs(array) < 1e18, values, "has a NaN, an infinity or a number beyond 1e18"
+                field,
+                np.abs(array, dtype=float) < 1e18,
+                values,
+                "has a NaN, an infinity or a number beyond 1e18",
             )
 
     def _require(self, field: str, sound: np.ndarray, values: Any, fault: str) -> None:
@@ -96,6 +99,11 @@ class Sheet:
             if array.shape != shape:
                 raise EnvError(f"{self._blame} {_an(field)} of shape {array.shape}, not {shape}{mend}")
         raise EnvError(f"{self._blame} {_an(field)} with too few axes")
+
+
+def _is_whole(mask: Any) -> bool:
+    """Whether it is one array, not one for each choice."""
+    return not (isinstance(mask, tuple | list) and mask and np.ndim(mask[0]))
 
 
 def _an(field: str) -> str:

@@ -122,6 +122,9 @@ def _check(plan: Sweep, built: Task) -> None:
             if config.task_config == built.config
             else registry.make_task(config.task, config.task_config)
         )
+        spaces = [getattr(each, "spaces", None) for each in (built, task)]
+        if spaces[0] and spaces[1] and (misfit := spaces[0].misfit(spaces[1])):
+            raise InputError(f"a run with {values} could not be scored on the unvaried task: {misfit}")
         with closing(make_program(config, task)):
             pass
 
