@@ -10,7 +10,7 @@ from jigwork.core.settings import BatchSize, Count, Fraction, NonNegative, Posit
 class PpoConfig:
     """Proximal policy optimisation. A rollout is `training.round` steps of each of `training.envs`."""
 
-    loop: ClassVar[dict[str, Any]] = {"envs": 8, "round": 64}
+    loop: ClassVar[dict[str, Any]] = {"round": 32}
 
     learning_rate: Positive = 2e-3
     """Adam's, at the start."""
