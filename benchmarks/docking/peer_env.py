@@ -48,7 +48,7 @@ class PeerEnv(VecEnv):
         _, state, observation = jax.eval_shape(self._begin_one, 0)
         self.grid_shape = self._encoder.start().grids.shape
         self.truth_size = jax.eval_shape(lambda state: flatten(self._env.truth(state)), state).size
-        spaces = Box(-np.inf, np.inf, observation.shape), Box(-1, 1, (self._encoder.action_size,))
+        spaces = Box(-np.inf, np.inf, observation.shape), Box(-1, 1, (self._encoder.sizes.action,))
         self.render_mode = None
         super().__init__(envs, *spaces)
 

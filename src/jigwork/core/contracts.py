@@ -109,7 +109,7 @@ class Inputs(NamedTuple):
     features: Array | None
     truth: Array | None = None
     images: tuple[Array, ...] = ()
-    """Each [height, width, channels]: bytes, or floats of about 0 to 1."""
+    """Each [rows, columns, channels], from `networks.patches`: bytes, or floats of about 0 to 1."""
     mask: Array | None = None
     """[action, choices]: the values that each entry of the action may take."""
     advice: Array | None = None

@@ -54,7 +54,11 @@ class Chooser(eqx.Module):
 
     def output(self, inputs: Inputs) -> Array:
         """The logits, or the means."""
-        output = self.network(inputs)
+        return self.head(self.network.senses(inputs))
+
+    def head(self, sensed: Array) -> Array:
+        """`output`, from what the network's senses gave."""
+        output = self.network.mlp(sensed)
         return output.reshape(*output.shape[:-1], -1, self.choices) if self.choices else output
 
     def sample(self, output: Array, mask: Mask, key: Array) -> Array:

@@ -13,6 +13,9 @@ from jigwork.core.contracts import Inputs, Sizes
 
 EYE_CELLS, EYE_WIDTH = 8, 128
 """An image is reduced to at most so many cells along a side, and then to a vector of this length."""
+EYE_PACE = 0.25
+"""An eye's weights are stored this much larger than they are used, so Adam moves them this much slower.
+A rate that suits a layer of 64 inputs is too fast for one of thousands."""
 
 
 class Dense(eqx.Module):
@@ -59,14 +62,24 @@ class PatchConv(eqx.Module):
     def __call__(
         self, image: Float[Array, "... height width inputs"]
     ) -> Float[Array, "... rows columns out"]:
-        *batch, height, width, channels = image.shape
-        rows, columns = height // self.size, width // self.size
-        patches = image.reshape(-1, self.size, columns, self.size * channels).transpose(0, 2, 1, 3)
-        return self.dense(patches.reshape(-1, len(self.dense.weight))).reshape(*batch, rows, columns, -1)
+        cells = patches(image, self.size)
+        return self.dense(cells.reshape(-1, cells.shape[-1])).reshape(*cells.shape[:-1], -1)
+
+
+def patches(
+    image: Shaped[Array, "... height width channels"], size: int
+) -> Shaped[Array, "... rows columns _"]:
+    """The image as square cells, each with its pixels along the last axis. Zeros fill those at the edges."""
+    *batch, height, width, channels = image.shape
+    if height % size or width % size:
+        image = jnp.pad(image, [(0, 0)] * len(batch) + [(0, -height % size), (0, -width % size), (0, 0)])
+    rows, columns = -(-height // size), -(-width // size)
+    cells = image.reshape(-1, size, columns, size * channels).transpose(0, 2, 1, 3)
+    return cells.reshape(*batch, rows, columns, -1)
 
 
 class Eye(eqx.Module):
-    """From an image to a vector: patches of patches until few are left, then a dense layer."""
+    """From an image's patches to a vector: patches of those until few are left, then a dense layer."""
 
     convolutions: tuple[PatchConv, ...]
     dense: Dense
@@ -75,20 +88,20 @@ class Eye(eqx.Module):
         *sides, channels = shape
         convolutions: list[PatchConv] = []
         while not convolutions or (max(sides) > EYE_CELLS and min(sides) > 1):
-            size, outputs = (2, 64) if convolutions else (4, 32)
+            size, outputs = (2, 64) if convolutions else (1, 32)
             convolutions.append(
                 PatchConv(channels, outputs, size, jax.random.fold_in(key, len(convolutions)))
             )
             sides, channels = [-(-side // size) for side in sides], outputs
-        self.convolutions = tuple(convolutions)
-        self.dense = Dense(math.prod(sides) * channels, EYE_WIDTH, jax.random.fold_in(key, len(convolutions)))
+        dense = Dense(math.prod(sides) * channels, EYE_WIDTH, jax.random.fold_in(key, len(convolutions)))
+        self.convolutions, self.dense = jax.tree.map(lambda x: x / EYE_PACE, (tuple(convolutions), dense))
 
     def __call__(self, image: Shaped[Array, "... height width channels"]) -> Float[Array, "... width"]:
         x = image.astype(jnp.float32) / 255 if image.dtype == jnp.uint8 else image
-        for convolution in self.convolutions:
-            missing = [(0, -side % convolution.size) for side in x.shape[-3:-1]]
-            x = jax.nn.relu(convolution(jnp.pad(x, [(0, 0)] * (x.ndim - 3) + missing + [(0, 0)])))
-        x = self.dense(x.reshape(*x.shape[:-3], -1))
+        convolutions, dense = jax.tree.map(lambda x: x * EYE_PACE, (self.convolutions, self.dense))
+        for convolution in convolutions:
+            x = jax.nn.relu(convolution(x))
+        x = dense(x.reshape(*x.shape[:-3], -1))
         # Without this, one large step of Adam on so many inputs saturates all that follows.
         x -= jnp.mean(x, axis=-1, keepdims=True)
         return jnp.tanh(x * jax.lax.rsqrt(jnp.mean(x**2, axis=-1, keepdims=True) + 1e-5))
@@ -118,10 +131,8 @@ class Network(eqx.Module):
     senses: Senses
     mlp: Mlp
 
-    def __init__(
-        self, sizes: Sizes, layers: Sequence[int], outputs: int, key: Array, privileged: bool = False
-    ) -> None:
-        self.senses = Senses(sizes, jax.random.fold_in(key, 0) if sizes.images else key, privileged)
+    def __init__(self, sizes: Sizes, layers: Sequence[int], outputs: int, key: Array) -> None:
+        self.senses = Senses(sizes, jax.random.fold_in(key, 0) if sizes.images else key)
         self.mlp = Mlp((self.senses.width, *layers, outputs), key)
 
     def __call__(self, inputs: Inputs) -> Float[Array, "... outputs"]:

@@ -15,7 +15,7 @@ from jaxtyping import Array, Bool, Float
 from jigwork.core.contracts import Diet, Inputs, Sizes, Tree
 from jigwork.learn.chooser import Chooser
 from jigwork.learn.descent import descend, start_descent
-from jigwork.learn.networks import Network
+from jigwork.learn.networks import Mlp
 from jigwork.learn.ppo_config import PpoConfig
 from jigwork.learn.replay import Step
 
@@ -29,7 +29,13 @@ FAINTEST = 0.03
 
 class Weights(NamedTuple):
     actor: Chooser
-    critic: Network
+    critic: Mlp
+
+    def __call__(self, inputs: Inputs) -> tuple[Array, Batch]:
+        """The actor's output, and the value. They share the convolutions, which are most of the work."""
+        sensed = self.actor.network.senses(inputs)
+        known = sensed if inputs.truth is None else jnp.concatenate([sensed, inputs.truth], axis=-1)
+        return self.actor.head(sensed), self.critic(known)[:, 0]
 
 
 class PpoState(NamedTuple):
@@ -96,12 +102,11 @@ class Ppo:
 
     def init(self, key: Array, sizes: Sizes) -> PpoState:
         config, keys = self.config, jax.random.split(key)
-        weights = Weights(
-            Chooser(sizes, config.actor_layers, config.deviation, keys[0]),
-            Network(sizes, config.critic_layers, 1, keys[1], privileged=True),
-        )
+        actor = Chooser(sizes, config.actor_layers, config.deviation, keys[0])
+        known = actor.network.senses.width + sizes.truth
+        weights = Weights(actor, Mlp((known, *config.critic_layers, 1), keys[1]))
         # Random values would pass for advantages, and steer the policy before any reward has.
-        weights = eqx.tree_at(lambda w: w.critic.mlp.layers[-1].weight, weights, replace_fn=jnp.zeros_like)
+        weights = eqx.tree_at(lambda w: w.critic.layers[-1].weight, weights, replace_fn=jnp.zeros_like)
         return PpoState(weights, start_descent(weights))
 
     def actor(self, state: PpoState) -> Chooser:
@@ -137,8 +142,8 @@ class Ppo:
         """A rollout's steps along one axis, with normalised advantages."""
         config, final = self.config, rollout.final.at[-1].set(True)
         steps = jax.tree.map(lambda x: x.reshape(final.size, *x.shape[2:]), rollout)
-        log_p = weights.actor.assess(weights.actor.output(steps.inputs), steps.mask, steps.action)[0]
-        value, weight = weights.critic(steps.inputs)[:, 0], 1.0 - final.ravel()
+        (output, value), weight = weights(steps.inputs), 1.0 - final.ravel()
+        log_p = weights.actor.assess(output, steps.mask, steps.action)[0]
         series = rollout.reward, value.reshape(final.shape), rollout.terminated, final
         level = best_level(*series, config.discount)
         advantage = advantages(
@@ -151,13 +156,13 @@ class Ppo:
         return Samples(steps.inputs, steps.action, log_p, normalised, value + advantage, weight, importance)
 
     def loss(self, weights: Weights, batch: Samples) -> tuple[Array, dict[str, Array]]:
-        actor, config = weights.actor, self.config
-        log_p, entropy = actor.assess(actor.output(batch.inputs), batch.inputs.mask, batch.action)
+        (output, value), config = weights(batch.inputs), self.config
+        log_p, entropy = weights.actor.assess(output, batch.inputs.mask, batch.action)
         shift = jnp.minimum(log_p - batch.log_p, 10)
         ratio = jnp.exp(shift)
         each = {
             "actor_loss": batch.importance * clipped_loss(ratio, batch.advantage, config.clip),
-            "critic_loss": (weights.critic(batch.inputs)[:, 0] - batch.target) ** 2 / 2,
+            "critic_loss": (value - batch.target) ** 2 / 2,
             "entropy": entropy,
             "divergence": ratio - 1 - shift,
         }

@@ -13,7 +13,10 @@ from jigwork.core.contracts import Inputs, Sizes, Tree
 from jigwork.core.errors import InputError
 from jigwork.core.spaces import ADVICE, OBSERVATION, Space, Spaces
 from jigwork.learn.chooser import draw
+from jigwork.learn.networks import patches
 from jigwork.learn.randomness import hashed_key
+
+LARGE_IMAGE = 64
 
 
 class SpaceEncoder(eqx.Module):
@@ -163,15 +166,22 @@ def _one_hot(values: Array, space: Space) -> Array:
     return (chosen == meanings.astype(np.int32)).astype(jnp.float32)
 
 
-def _image_shape(space: Space) -> tuple[int, int, int]:
+def _layout(space: Space) -> tuple[int, int, int]:
+    """An image's height and width, and the side of its patches."""
     height, width = space.shape[space.image_axis :][:2]
-    return height, width, space.size // (height * width)
+    return height, width, 8 if min(height, width) >= LARGE_IMAGE else 4
+
+
+def _image_shape(space: Space) -> tuple[int, int, int]:
+    height, width, side = _layout(space)
+    return -(-height // side), -(-width // side), space.size // (height * width) * side**2
 
 
 def _image(pixels: Array, space: Space) -> Array:
-    """Channels and frames go last. Bytes stay bytes, so that replay holds four times as many."""
+    """It is cut into patches here, once, and not at every update. Bytes stay bytes, to spare replay."""
     axis, low, high = space.image_axis or 0, min(space.low), max(space.high)
-    image = jnp.moveaxis(pixels, (axis, axis + 1), (0, 1)).reshape(_image_shape(space))
+    height, width, side = _layout(space)
+    image = patches(jnp.moveaxis(pixels, (axis, axis + 1), (0, 1)).reshape(height, width, -1), side)
     if space.dtype == "uint8":
         return image * np.uint8(255 // high) if 0 < high < 128 else image
     return (image - low) / (high - low) if high > low else image
