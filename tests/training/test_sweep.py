@@ -105,7 +105,10 @@ def test_values_take_the_type_of_their_setting():
         ("--vary sac.discount.x=1", "no settings inside"),
         ("--vary sac.discount", "NAME=VALUES"),
         ("--vary training.envs=1.5..8", "integer"),
-        ("--vary training.envs=8,64 --vary training.encoder_examples=64,32", "at least envs"),
+        (
+            "--rig round_rb2_cart --vary hard.distance=[2,4],[0.9,4] --vary rig=round_rb2_cart,mir100_dolly",
+            "may touch",
+        ),
         ("--vary pool.workers=1,None", "None cannot"),
         ("--vary ppo.clip=0.1,0.2", "--learner ppo"),
         ("--vary seed=1,2", "--seeds"),
@@ -250,7 +253,7 @@ def test_real_runs_are_scored_on_the_tuning_stream_and_the_same_cases(cli, strea
     assert "Learning curves" in Path("sweep/report.html").read_text()
     status, out, _ = cli("compare", "sweep", "--episodes", 2, "--json", "--no-report")
     compared = json.loads(out)
-    assert compared["groups"][0]["metrics"]["return"]["mean"] == 13 and "1 trial(s)" in compared["notes"][0]
+    assert compared["groups"][0]["metrics"]["return"]["mean"] == 3 and "1 trial(s)" in compared["notes"][0]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

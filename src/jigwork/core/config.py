@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from jigwork.core import registry
 from jigwork.core.cluster_config import ClusterConfig
@@ -60,12 +60,6 @@ class TrainingConfig:
     """Episodes in a validation. Neither training nor `eval` uses them."""
     checkpoint_seconds: Positive = 20.0
     """Time between checkpoints."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.encoder_examples < self.envs:
-            raise ValueError(f"encoder_examples must be at least envs ({self.envs})")
-        return self
 
     def rate_scale(self, left: Any) -> Any:
         """The share of the learning rates when a share of the budget is `left`."""

@@ -29,7 +29,7 @@ def example_shapes(fresh: Tree, most: int) -> Tree:
     """Room for a multiple of the examples in `fresh`. Images are kept at half precision."""
     return jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(
-            (most // x.shape[0] * x.shape[0], *x.shape[1:]), jnp.float16 if x.ndim > 3 else x.dtype
+            (max(most // x.shape[0], 1) * x.shape[0], *x.shape[1:]), jnp.float16 if x.ndim > 3 else x.dtype
         ),
         fresh,
     )

@@ -114,7 +114,7 @@ class Generations:
             fresh = jax.eval_shape(
                 lambda encoder: blank((encoder.start(), truth), self._members), learned.supervision.encoder
             )
-            most = max(agent.training.encoder_examples, self._members)
+            most = agent.training.encoder_examples
             examples = example_shapes(jax.eval_shape(agent.some_examples, fresh, 0), most)
         self.shapes = TrainState(None, None, Stores(None, examples), *learned)
 
