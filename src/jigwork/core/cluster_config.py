@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
-from jigwork.core.settings import Count, NonNegative, settings
+from jigwork.core.settings import Count, NonNegative, Whole, settings
 
 
 def _reservable(amount: float) -> float:
@@ -28,7 +28,7 @@ class ClusterConfig:
     """That the learner reserves."""
     learner_gpus: Share | None = None
     """By default one, if the cluster has one free."""
-    servers: Annotated[int, Field(strict=True, ge=0)] = 0
+    servers: Whole = 0
     """That choose the actions of many actors in one batch. With 0, each actor chooses its own."""
     server_gpus: Share | None = None
     """For each server; by default one, if the learner leaves enough."""

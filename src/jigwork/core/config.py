@@ -16,6 +16,7 @@ from jigwork.core.settings import (
     Count,
     Fraction,
     Positive,
+    Whole,
     from_table,
     lay_over,
     overlay,
@@ -44,7 +45,7 @@ class TrainingConfig:
     """Scale features and rewards by their running statistics. The policy keeps those of the features."""
     replay_gigabytes: Positive = 1.0
     """Replay holds fewer steps than the learner's `replay_size` if they would take more than this."""
-    warmup_steps: Annotated[int, Field(strict=True, ge=0)] = 0
+    warmup_steps: Whole = 0
     """Steps over which the learning rates rise from zero."""
     final_rate: Fraction = 0.01
     """The share of the learning rates that is left at the end of the budget."""

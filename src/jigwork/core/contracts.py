@@ -4,7 +4,7 @@ environment; the loop adds the batch."""
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, TypeGuard
 
@@ -87,6 +87,11 @@ class HostEnv:
     """What the policy expects. None until the environment has been asked."""
     spare: list[Any] = field(default_factory=list, compare=False, repr=False)
     """The process that was asked for the spaces, until it is put to work."""
+
+    def portable(self) -> HostEnv:
+        """For a worker, which only asks whether there is a slow reward, and need not import it."""
+        reward = self.slow_reward and self.slow_reward._replace(measure=len, derive=len)
+        return replace(self, spare=[], slow_reward=reward)
 
 
 def is_plain(env: object) -> TypeGuard[PlainEnv]:

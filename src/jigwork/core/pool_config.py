@@ -1,24 +1,27 @@
 """The settings of a pool of slow evaluations."""
 
 import os
-from typing import Annotated
 
-from pydantic import Field
-
-from jigwork.core.settings import Count, File, Fraction, NonNegative, Positive, settings
-
-_Whole = Annotated[int, Field(strict=True, ge=0)]
+from jigwork.core.settings import (
+    Count,
+    File,
+    Fraction,
+    NonNegative,
+    Positive,
+    Whole,
+    settings,
+)
 
 
 @settings
 class PoolConfig:
     """How slow evaluations are run."""
 
-    workers: _Whole | None = None
+    workers: Whole | None = None
     """By default one a core, or one a free CPU of a cluster. With 0 the caller evaluates, untimed."""
     timeout: Positive = 600.0
     """Seconds that one evaluation may take."""
-    retries: _Whole = 2
+    retries: Whole = 2
     """Further attempts at a job that crashed, raised or timed out."""
     cache: File | None = None
     """A folder of results to share between runs; by default the run keeps its own."""

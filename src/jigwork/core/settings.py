@@ -26,6 +26,9 @@ Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=0)]
 NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, gt=0)]
+Whole = Annotated[int, Field(strict=True, ge=0)]
+ReplaySize = Annotated[int, Field(strict=True, gt=0, le=1 << 26)]
+Lookahead = Annotated[int, Field(strict=True, gt=0, le=32)]
 BatchSize = Annotated[int, Field(strict=True, gt=0, le=65536)]
 
 

@@ -1,11 +1,9 @@
 """The settings of behaviour cloning, apart from the algorithm so that `--help` needs no JAX."""
 
-from typing import Annotated, Any, ClassVar
-
-from pydantic import Field
+from typing import Any, ClassVar
 
 from jigwork.core.contracts import Learner
-from jigwork.core.settings import BatchSize, Count, File, Fraction, Positive, settings
+from jigwork.core.settings import BatchSize, Count, File, Fraction, Positive, ReplaySize, settings
 
 
 @settings
@@ -26,7 +24,7 @@ class CloningConfig:
     """Steps in an update."""
     layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
-    replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 17
+    replay_size: ReplaySize = 1 << 17
     """Steps that replay holds."""
 
     def build(self) -> Learner:

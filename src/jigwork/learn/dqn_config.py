@@ -1,11 +1,9 @@
 """DQN's settings, apart from the algorithm so that `--help` needs no JAX."""
 
-from typing import Annotated, Any, ClassVar
-
-from pydantic import Field
+from typing import Any, ClassVar
 
 from jigwork.core.contracts import Learner
-from jigwork.core.settings import BatchSize, Count, Fraction, Positive, settings
+from jigwork.core.settings import BatchSize, Count, Fraction, Lookahead, Positive, ReplaySize, settings
 
 
 @settings
@@ -20,7 +18,7 @@ class DqnConfig:
     """Transitions in an update."""
     discount: Fraction = 0.99
     """For each step."""
-    n_step: Annotated[int, Field(strict=True, gt=0, le=32)] = 3
+    n_step: Lookahead = 3
     """Steps of reward before the target network's estimate takes over."""
     target_rate: Fraction = 0.02
     """How far the target network moves to the online one in an update."""
@@ -30,7 +28,7 @@ class DqnConfig:
     """The least chance of a random action in training."""
     exploration_steps: Count = 10_000
     """Steps over which that chance would fall from 1 to 0."""
-    replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 17
+    replay_size: ReplaySize = 1 << 17
     """Steps that replay holds."""
 
     def build(self) -> Learner:

@@ -1,11 +1,19 @@
 """SAC's settings, apart from the algorithm so that `--help` needs no JAX."""
 
-from typing import Annotated, Any, ClassVar
-
-from pydantic import Field
+from typing import Any, ClassVar
 
 from jigwork.core.contracts import Learner
-from jigwork.core.settings import BatchSize, Count, Fraction, Positive, Real, settings
+from jigwork.core.settings import (
+    BatchSize,
+    Count,
+    Fraction,
+    Lookahead,
+    Positive,
+    Real,
+    ReplaySize,
+    Whole,
+    settings,
+)
 
 
 @settings
@@ -20,7 +28,7 @@ class SacConfig:
     """Transitions in an update."""
     discount: Fraction = 0.99
     """For each step."""
-    n_step: Annotated[int, Field(strict=True, gt=0, le=32)] = 3
+    n_step: Lookahead = 3
     """Steps of reward before the critics' estimate takes over."""
     target_rate: Fraction = 0.03
     """How far the target critics move to the critics in an update."""
@@ -34,9 +42,9 @@ class SacConfig:
     """What the temperature is tuned to, in nats for each dimension of the action."""
     noise_memory: tuple[Count, ...] = (1, 1, 1, 16)
     """Steps for which the exploring noise lasts, for each environment in turn; with none, one step."""
-    exploration_steps: Annotated[int, Field(strict=True, ge=0)] = 20_000
+    exploration_steps: Whole = 20_000
     """Steps over which a floor under the exploring noise falls from 1 to 0."""
-    replay_size: Annotated[int, Field(strict=True, gt=0, le=1 << 26)] = 1 << 18
+    replay_size: ReplaySize = 1 << 18
     """Steps that replay holds."""
 
     def build(self) -> Learner:

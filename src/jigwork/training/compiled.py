@@ -17,8 +17,9 @@ from jigwork.core.contracts import CompiledEnv, Outcome, Tree
 from jigwork.learn.policy import Policy, flatten
 from jigwork.learn.replay import Step
 from jigwork.training.agent import Agent, Experience, Learned, Mind, TrainState, zeros
+from jigwork.training.compiling import UNOPTIMISED
 from jigwork.training.episodes import select, worth
-from jigwork.training.program import QUICK, STRETCH, Hurry, Stretch
+from jigwork.training.program import STRETCH, Hurry, Stretch
 from jigwork.training.scoring import Scoring
 from jigwork.training.tally import NEVER, Tally, summarise, tally_episodes
 
@@ -43,7 +44,7 @@ class CompiledProgram:
         self._agent, self._env, self._training = agent, env, agent.training
         # Under jit this is traced once, however often it is used.
         self._reset = jax.jit(jax.vmap(env.reset))
-        self._first = jax.jit(self._first_state, compiler_options=QUICK)
+        self._first = jax.jit(self._first_state, compiler_options=UNOPTIMISED)
         worlds, learned = self._first.eval_shape()
         # Traced now, so that a user's faulty part shows before any work.
         self._acting = jax.jit(self._act).trace(worlds, agent.policy(learned), np.int32(0))

@@ -15,13 +15,14 @@ from jigwork.learn.normaliser import Moments, measured
 from jigwork.learn.policy import Policy
 from jigwork.learn.supervision import example_shapes
 from jigwork.training.agent import Agent, Learned, Stores, TrainState, zeros
+from jigwork.training.compiling import UNOPTIMISED
 from jigwork.training.episodes import blank, select, worth
 from jigwork.training.host.actor import Decision
 from jigwork.training.host.deciding import Decider
 from jigwork.training.host.simulators import Simulators
 from jigwork.training.host.waves import Episode, play_wave, score
 from jigwork.training.keys import host_seeds
-from jigwork.training.program import QUICK, STRETCH, STRETCH_SECONDS, Hurry, Stretch
+from jigwork.training.program import STRETCH, STRETCH_SECONDS, Hurry, Stretch
 from jigwork.training.scoring import Scoring
 from jigwork.training.tally import Tally, summarise, tally_finished, tally_losses
 
@@ -108,7 +109,7 @@ class Generations:
         else:
             self._env, self._play = env, jax.jit(self._play_compiled, donate_argnums=0)
             truth = jax.eval_shape(lambda: env.truth(env.reset(agent.key)))
-        self._first = jax.jit(lambda: agent.first(truth), compiler_options=QUICK)
+        self._first = jax.jit(lambda: agent.first(truth), compiler_options=UNOPTIMISED)
         learned, examples = self._first.eval_shape(), None
         if jax.tree.leaves(learned.supervision.encoder):
             fresh = jax.eval_shape(

@@ -15,8 +15,6 @@ STRETCH = 200
 """The most iterations between two rows of metrics."""
 STRETCH_SECONDS = 2.0
 """Where steps take no fixed time, a stretch also ends after about this long."""
-QUICK = {"xla_backend_optimization_level": 0}
-"""For a program that runs once, which takes longer to optimise than that saves."""
 
 Hurry = Callable[[], bool]
 """Whether the run has been asked to stop."""

@@ -45,9 +45,8 @@ class Blueprint:
 
 
 def portable(env: HostEnv, cpus: float) -> HostEnv:
-    """`env` for an actor with `cpus`, which needs to know only whether there is a slow reward."""
-    reward = env.slow_reward and env.slow_reward._replace(measure=len, derive=len)
-    return replace(env, spare=[], slow_reward=reward, processes=env.processes or max(1, int(cpus)))
+    """`env` for an actor with `cpus`."""
+    return replace(env.portable(), processes=env.processes or max(1, int(cpus)))
 
 
 def on_device(name: str, gpus: float, build: Callable[[], object]) -> Callable[[], object]:

@@ -202,7 +202,7 @@ class Singles(_Lanes):
             self._show(lanes, observations, masks, envs)
         asked = ((lane, info[JOBS]) for lane, info in zip(lanes, infos, strict=True) if JOBS in info)
         return tick.tobytes(), {
-            lane: self._jobs(jobs) for lane, jobs in asked if tick["moved"][lane] and self._jobs(jobs)
+            lane: jobs for lane, given in asked if tick["moved"][lane] and (jobs := self._jobs(given))
         }
 
 
@@ -267,9 +267,9 @@ class Vector(_Lanes):
             )
             jobs = [old_jobs[i] if tick["ended"][i] else jobs[i] for i in self._lanes]
         asked = {
-            lane: self._jobs(each)
+            lane: contents
             for lane, each in enumerate(jobs)
-            if each is not None and not ended[lane] and self._jobs(each)
+            if each is not None and not ended[lane] and (contents := self._jobs(each))
         }
         return tick.tobytes(), asked
 

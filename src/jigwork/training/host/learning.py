@@ -13,7 +13,7 @@ from jigwork.learn.checkpoints import named_leaves
 from jigwork.learn.policy import Policy
 from jigwork.learn.replay import Step
 from jigwork.training.agent import Agent, Experience, Learned, TrainState, zeros
-from jigwork.training.compiling import brisk, once
+from jigwork.training.compiling import UNOPTIMISED, brisk
 from jigwork.training.host.sheet import tick_type
 from jigwork.training.tally import Tally, summarise
 
@@ -25,7 +25,7 @@ class Learning:
         self._agent, training = agent, agent.training
         self.rows = training.envs * (training.round + 1)
         """In a block: a round of each environment, and the observation after it."""
-        self._first = jax.jit(agent.first, compiler_options=once())
+        self._first = jax.jit(agent.first, compiler_options=brisk() | UNOPTIMISED)
         learned = self._first.eval_shape()
         if jax.tree.leaves(learned.supervision.encoder):
             raise InputError("an encoder with weights learns from the truth, which a host environment lacks")

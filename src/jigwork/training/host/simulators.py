@@ -92,9 +92,7 @@ class Simulators:
 
 
 def _hire(env: HostEnv) -> Worker:
-    # The lanes only ask whether there is a slow reward, whose functions may be costly to import.
-    reward = env.slow_reward and env.slow_reward._replace(measure=len, derive=len)
-    return Worker(env.name, partial(open_lanes, replace(env, spare=[], slow_reward=reward)), env.timeout)
+    return Worker(env.name, partial(open_lanes, env.portable()), env.timeout)
 
 
 def _dismiss(workers: list[Worker]) -> None:
