@@ -226,6 +226,34 @@ class Remark(NamedTuple):
     sentence: str
 
 
+class Saved(NamedTuple):
+    """A search's designs, and all that it needs to go on."""
+
+    arrays: dict[str, np.ndarray]
+    notes: dict[str, Any]
+    """Fit for JSON."""
+
+
+class Search(Protocol):
+    """Work that improves designs where a learner improves weights. Building one starts no work."""
+
+    def start(self, saved: Saved | None) -> None:
+        """Go on from a checkpoint, or from the beginning."""
+
+    def advance(self, until: int, hurry: Callable[[], bool]) -> tuple[int, dict[str, float]]:
+        """Work for a short while towards the step `until`: the step reached, and figures for the history.
+
+        It may overshoot a little. It gives `until` at once if nothing better can be found.
+        """
+
+    def witness(self, content: Any, metrics: tuple[float, ...]) -> None:
+        """Take note of a learner's job that the pool has evaluated. Any thread may call this."""
+
+    def save(self) -> Saved: ...
+
+    def close(self) -> None: ...
+
+
 RETURN = Metric("return", "the sum of an episode's rewards")
 
 
