@@ -48,7 +48,8 @@ def deletable(graph: Graph) -> Grid:
     mask = np.zeros(graph.shape, np.bool_)
     for msb in range(len(graph)):
         for lsb in range(1, msb):
-            if split := graph[msb, lsb]:
+            if graph[msb, lsb]:
+                split = graph[msb, lsb]
                 mask[msb, lsb] = True
                 mask[split - 1, lsb] = False
     return mask
@@ -80,7 +81,8 @@ def levels(graph: Graph) -> Counts:
     level = np.zeros(graph.shape, np.int32)
     for msb in range(len(graph)):
         for lsb in range(msb - 1, -1, -1):
-            if split := graph[msb, lsb]:
+            if graph[msb, lsb]:
+                split = graph[msb, lsb]
                 level[msb, lsb] = 1 + max(level[msb, split], level[split - 1, lsb])
     return level
 
@@ -91,7 +93,8 @@ def fanouts(graph: Graph) -> Counts:
     children = np.zeros(graph.shape, np.int32)
     for msb in range(len(graph)):
         for lsb in range(msb):
-            if split := graph[msb, lsb]:
+            if graph[msb, lsb]:
+                split = graph[msb, lsb]
                 children[msb, split] += 1
                 children[split - 1, lsb] += 1
     return children
