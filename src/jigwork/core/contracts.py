@@ -133,6 +133,8 @@ class Sizes(NamedTuple):
     flags: int = 0
     """So many features at the end are 0 or 1, and are not normalised."""
     reward_weights: tuple[float, ...] = (1.0,)
+    is_grid: bool = False
+    """Whether the only input is an image, and the action picks one of its cells and what to do there."""
 
 
 class Encoder(Protocol):

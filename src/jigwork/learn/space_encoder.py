@@ -110,6 +110,18 @@ class SpaceEncoder(eqx.Module):
         return memory[self.mask][np.cumsum(exists).reshape(exists.shape) - 1] & exists
 
 
+class GridEncoder(SpaceEncoder):
+    """For an observation of bytes as [rows, columns, planes], and one choice of [rows, columns, moves]."""
+
+    @property
+    def sizes(self) -> Sizes:
+        rows, columns, planes = dict(self.fields)[OBSERVATION].shape
+        return Sizes(0, 0, 1, self.action.counts[0], images=((rows, columns, planes),), is_grid=True)
+
+    def features(self, memory: dict[str, Array]) -> Inputs:
+        return Inputs(None, images=(memory[OBSERVATION],), mask=self._allowed(memory))
+
+
 class RandomPlay(eqx.Module):
     """A controller that draws each action uniformly from those that are allowed."""
 
