@@ -94,9 +94,13 @@ def _cells(library: Group, tables: Tables, dont_use: Sequence[str]) -> tuple[Cel
     for what, kinds in _NEEDED.items():
         if not any((len(cell.inputs), cell.function) in kinds for cell in cells):
             reasons = [f"{name} {why}" for name, why in left_out.items() if _kind(groups[name]) in kinds]
-            more = f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
-            cause = "; ".join(reasons[:3]) + more or f"none of its {len(groups)} cells has that function"
-            raise InputError(f"{label}: no usable {what} ({cause}); allow one, or give a library with one")
+            if not reasons:
+                raise InputError(
+                    f"{label}: no {what} among its {len(groups)} cells; give a library of standard cells, "
+                    "merged into one file if it comes in several"
+                )
+            causes = "; ".join(reasons[:3]) + f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
+            raise InputError(f"{label}: no usable {what} ({causes}); at least one must be left to use")
     return tuple(cells)
 
 
@@ -125,22 +129,16 @@ def _banned(names: list[str], patterns: Sequence[str], label: str) -> dict[str, 
     return banned
 
 
-def _default(library: Group, kind: str) -> Group | None:
-    """The group that the library's `default_<kind>` names."""
-    name = library.text(f"default_{kind}")
-    return next((group for group in library.groups(kind) if group.name == name), None)
-
-
 def _voltage(library: Group) -> float:
     """0 if the library states none."""
-    nominal, conditions = library.number("nom_voltage", 0.0), _default(library, "operating_conditions")
+    nominal, conditions = library.number("nom_voltage", 0.0), library.default("operating_conditions")
     if conditions:
         return conditions.number("voltage", nominal)
     return nominal or next((g.number("voltage", 0.0) for g in library.groups("operating_conditions")), 0.0)
 
 
 def _wire_load(library: Group) -> float:
-    if not (model := _default(library, "wire_load")):
+    if not (model := library.default("wire_load")):
         return 0.0
     lengths = {0.0: 0.0}
     for entry in model.attributes("fanout_length"):

@@ -1,6 +1,7 @@
 """Which of a Liberty file's cells can be used, and what each of them does."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,6 +26,8 @@ _SPECIAL = (
     "clock_gating_integrated_cell",
 )
 _SPECIAL_PINS = ("three_state", "is_pad", "always_on")
+_NAME = re.compile(r"[!#-\[\]-~]+")
+"""Printable ASCII but for the space, the quote and the backslash: what both Verilog and Liberty can hold."""
 
 
 class Unusable(Exception):
@@ -62,7 +65,15 @@ class Gate:
         units = tables.units
         if (area := self.cell.number("area", 0.0)) <= 0:
             raise Unusable("has no area")
-        arcs = tuple(self._arcs(tables))
+        if not all(map(_NAME.fullmatch, [self.cell.name, *self._known])):
+            raise Unusable("has a name that a netlist cannot hold")
+        if not all(senses(self.function, pin, len(self.inputs)) for pin in range(len(self.inputs))):
+            raise Unusable("ignores one of its inputs")
+        # Timers count the output pin's own capacitance as load. Here the tables take it in.
+        own = [
+            c * units.load for c in _capacitance(self.output, library.number("default_output_pin_cap", 0.0))
+        ]
+        arcs = tuple(self._arcs(tables, own))
         if len({(arc.pin, arc.output_edge) for arc in arcs}) < 2 * len(self.inputs):
             raise Unusable("lacks a delay or a transition table")
         default = library.number("default_input_pin_cap", 0.0)
@@ -75,9 +86,9 @@ class Gate:
             self.output_name,
             self.function,
             capacitance * units.load,
-            limit * units.load if limit > 0 else math.inf,
+            limit * units.load - max(own) if limit * units.load > max(own) else math.inf,
             arcs,
-            tuple(self._energies(tables)),
+            tuple(self._energies(tables, own)),
             self._leakage(library) * units.leakage,
         )
 
@@ -96,7 +107,7 @@ class Gate:
         named = group.text("related_pin").split()
         return [k for k, name in enumerate(self.inputs) if name in named]
 
-    def _arcs(self, tables: Tables) -> Iterator[Arc]:
+    def _arcs(self, tables: Tables, own: list[float]) -> Iterator[Arc]:
         for timing in self.output.groups("timing"):
             for edge in _CAUSES.get(timing.text("timing_type", "combinational"), ()):
                 delays, slews = (
@@ -107,13 +118,13 @@ class Gate:
                     continue
                 if not slews:
                     raise Unusable("lacks a transition table")
-                delay, slew = tables.time(delays[-1]), tables.time(slews[-1])
+                delay, slew = (_loaded(tables.time(found[-1]), own[edge]) for found in (delays, slews))
                 for pin in self._related(timing):
                     stated = SENSES.get(timing.text("timing_sense"))
                     for inverts in stated or senses(self.function, pin, len(self.inputs)):
                         yield Arc(pin, edge ^ inverts, edge, delay, slew)
 
-    def _energies(self, tables: Tables) -> Iterator[Energy]:
+    def _energies(self, tables: Tables, own: list[float]) -> Iterator[Energy]:
         """One for each pin and edge: states are weighted by their chance, and supplies are added."""
         caused = [(group, self._related(group)) for group in self.output.groups("internal_power")]
         for k, pin in enumerate(self.inputs.values()):
@@ -123,7 +134,7 @@ class Gate:
                     found = {g: t[0] for g in groups if (t := g.groups(f"{word}_power", "power"))}
                     shares = self._shares(list(found), is_certain=of_output)
                     if terms := [(share, tables.energy(found[group])) for group, share in shares]:
-                        yield Energy(k, edge, of_output, _weighted_sum(terms))
+                        yield Energy(k, edge, of_output, _loaded(_weighted_sum(terms), own[edge]))
 
     def _leakage(self, library: Group) -> float:
         if stated := self.cell.get("cell_leakage_power"):
@@ -153,8 +164,17 @@ class Gate:
 
 
 def _capacitance(pin: Group, default: float) -> list[float]:
+    """For each edge. The top of a range is what makes the longest delay."""
     either = pin.number("capacitance", default)
-    return [pin.number(f"{word}_capacitance", either) for word in EDGES.values()]
+    return [
+        float(span.numbers().max()) if (span := pin.get(f"{name}_range")) else pin.number(name, either)
+        for name in ("rise_capacitance", "fall_capacitance")
+    ]
+
+
+def _loaded(table: Table, load: float) -> Table:
+    """The table with `load` already on the output."""
+    return table._replace(loads=table.loads - load) if load else table
 
 
 def _weighted_sum(terms: list[tuple[float, Table]]) -> Table:

@@ -6,6 +6,7 @@ library (flip-flops, current sources, noise) is never needed.
 
 import math
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,7 +32,6 @@ _STATEMENT = re.compile(
     re.DOTALL,
 )
 _ARGUMENT = re.compile(rf'{_COMMENT}|({_STRING}|(?:[^\s\\,"/]++|/(?![*/]))+)', re.DOTALL)
-_COMMENTS = re.compile(_COMMENT, re.DOTALL)
 _OPENING = re.compile(rf"{_GAP}library{_GAP}\(", re.DOTALL)
 _SEPARATORS = str.maketrans('",\\', "   ")
 
@@ -65,16 +65,13 @@ class Attribute(NamedTuple):
         return [_unquoted(word) for word in _ARGUMENT.findall(self.written) if word]
 
     def numbers(self) -> np.ndarray:
-        written = _COMMENTS.sub(" ", self.written) if "/" in self.written else self.written
+        written = " ".join(self.arguments) if "/" in self.written else self.written  # without comments
         words = written.translate(_SEPARATORS).split()
-        try:
-            numbers = np.array(words, dtype=float)
-        except ValueError:
-            numbers = np.array([])
-        if not (len(numbers) and np.isfinite(numbers).all()):
-            wrong = next((word for word in words if not _is_number(word)), "")
-            raise self.error(f"'{wrong[:40]}' is not a number")
-        return numbers
+        with suppress(ValueError):
+            if words and np.isfinite(numbers := np.array(words, dtype=float)).all():
+                return numbers
+        wrong = next((word for word in words if not _is_number(word)), "")
+        raise self.error(f"'{wrong[:40]}' is not a number")
 
     def number(self) -> float:
         if not _is_number(text := self.text):
@@ -110,6 +107,11 @@ class Group:
 
     def number(self, name: str, default: float) -> float:
         return found.number() if (found := self.get(name)) else default
+
+    def default(self, kind: str) -> "Group | None":
+        """The group that the attribute `default_<kind>` names."""
+        name = self.text(f"default_{kind}")
+        return next((group for group in self.groups(kind) if group.name == name), None)
 
     def is_set(self, name: str) -> bool:
         return self.text(name, "false").lower() != "false"
@@ -151,7 +153,7 @@ def parse(text: str, label: str) -> Group:
     if first is None:
         raise source.error(0, "'library (NAME)' is not followed by '{'")
     if others:
-        raise others[0].error("the file holds a second library; give a file with one")
+        raise others[0].error("the file holds a second library; move its templates and cells into the first")
     return first
 
 

@@ -1,4 +1,8 @@
-"""A Liberty file's units and look-up tables, brought to nanoseconds, picofarads and one order of axes."""
+"""A Liberty file's units and look-up tables, brought to nanoseconds, picofarads and one order of axes.
+
+Slews stay as the tables give them: `slew_derate_from_library` scales a table's slews and the next table's
+index alike, so it changes no delay within one library.
+"""
 
 import math
 import re
@@ -12,6 +16,7 @@ from jigwork.tasks.circuits.library import Table
 _PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1.0}
 _SLEW, _LOAD = 0, 1
 _AXES = {"input_net_transition": _SLEW, "input_transition_time": _SLEW, "total_output_net_capacitance": _LOAD}
+_TIME_TABLES = ("cell_rise", "cell_fall", "rise_transition", "fall_transition")
 
 
 class Units(NamedTuple):
@@ -45,6 +50,17 @@ class Units(NamedTuple):
         return self.load * self.voltage**2
 
 
+def _derating(library: Group, kind: str) -> float:
+    """By the library's k-factors, from the conditions it was measured in to its default ones."""
+    factor = 1.0
+    if conditions := library.default("operating_conditions"):
+        for short, name in (("process", "process"), ("volt", "voltage"), ("temp", "temperature")):
+            if nominal := library.get(f"nom_{name}"):
+                shift = conditions.number(name, nominal.number()) - nominal.number()
+                factor *= 1 + shift * library.number(f"k_{short}_{kind}", 0.0)
+    return factor
+
+
 class Tables:
     """Reads the tables of one library."""
 
@@ -54,10 +70,11 @@ class Tables:
             kind: {group.name: group for group in library.groups(kind)}
             for kind in ("lu_table_template", "power_lut_template")
         }
+        self._scales = {kind: self.units.time * _derating(library, kind) for kind in _TIME_TABLES}
         self._axes: dict[tuple[str, int], np.ndarray] = {}
 
     def time(self, group: Group) -> Table:
-        return self._table(group, "lu_table_template", self.units.time)
+        return self._table(group, "lu_table_template", self._scales[group.head.name])
 
     def energy(self, group: Group) -> Table:
         return self._table(group, "power_lut_template", self.units.energy)

@@ -14,7 +14,7 @@ def simulate(
     vectors, sources = source_bits.shape
     if sources != netlist.sources:
         raise ValueError(f"the netlist has {netlist.sources} sources, and {sources} were given")
-    # Each net is one long integer with a bit for each vector: an operation on it costs less than a NumPy call.
+    # A net is one long integer with a bit for each vector: its operations cost less than a NumPy call.
     packed = np.packbits(source_bits.T, axis=1, bitorder="little")
     nets = [int.from_bytes(row.tobytes(), "little") for row in packed]
     ones = (1 << vectors) - 1
