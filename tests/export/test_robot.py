@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import jigwork
-from jigwork.export import robot, robot_folder
+from jigwork.export import folder as export_folder
+from jigwork.export import robot
 
 ROOT = Path(__file__).parents[2]
 STEP = """
@@ -126,7 +127,7 @@ def test_an_empty_folder_will_do_unless_it_is_the_working_directory(cli, tmp_pat
 @pytest.mark.parametrize("failing", ["write", "rename"])
 def test_a_failed_export_leaves_the_old_one_and_nothing_else(package, tmp_path, monkeypatch, quick, failing):
     out = shutil.copytree(package, tmp_path / "robot")
-    before, write, rename = contents(tmp_path), robot_folder.write_file, Path.rename
+    before, write, rename = contents(tmp_path), export_folder.write_file, Path.rename
 
     def unless(is_failing, function, *arguments):
         if is_failing:
@@ -134,7 +135,7 @@ def test_a_failed_export_leaves_the_old_one_and_nothing_else(package, tmp_path, 
         return function(*arguments)
 
     if failing == "write":
-        monkeypatch.setattr(robot_folder, "write_file", lambda p, c: unless(p.suffix == ".md", write, p, c))
+        monkeypatch.setattr(export_folder, "write_file", lambda p, c: unless(p.suffix == ".md", write, p, c))
     else:
         monkeypatch.setattr(Path, "rename", lambda p, to: unless(p.name == "new", rename, p, to))
     with pytest.raises(jigwork.JigworkError, match="No space left"):

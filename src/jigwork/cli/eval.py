@@ -10,6 +10,7 @@ from rich.text import Text
 
 import jigwork
 from jigwork.cli.flags import command_parser, parse_own, parse_settings
+from jigwork.core import registry
 from jigwork.core.runs import Run
 
 if TYPE_CHECKING:
@@ -31,11 +32,16 @@ def main(argv: list[str]) -> None:
     run = Run.open(options.run)
     task_config = parse_settings(f"{parser.prog} {run.name}", rest, run.config.task_config)["task"]
 
+    from jigwork.training.evaluation import refuse_for_designs
+
+    kind = registry.task_type(run.config.task)
+    refuse_for_designs(kind, onnx=options.onnx)
     if options.report:
         run.output(options.report)
 
     messages = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    with messages.status("Running the episodes of the policy and of each baseline"):
+    work = "Measuring the designs" if kind.has_designs else "Running the episodes of the policy"
+    with messages.status(f"{work} and each baseline"):
         evaluation = jigwork.evaluate(
             run,
             task_config,
@@ -60,9 +66,10 @@ def main(argv: list[str]) -> None:
 def _table(evaluation: "Evaluation") -> Table:
     from jigwork.report.statistics import format_estimate
 
-    title = f"{evaluation.run.config.task}, {evaluation.task.label}: {evaluation.episodes:,} episodes"
+    title = f"{evaluation.run.config.task}, {evaluation.task.label}"
+    title += "" if evaluation.verdict else f": {evaluation.episodes:,} episodes"
     table = Table("metric", title=Text(title), box=box.SIMPLE)
-    for name in evaluation.estimates:
+    for name in evaluation.columns:
         table.add_column(name, justify="right")
     for metric in evaluation.metrics:
         cells = (

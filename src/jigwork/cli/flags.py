@@ -80,7 +80,7 @@ def command_parser(command: str, first: str) -> argparse.ArgumentParser:
         nargs="?",
         help="a run folder, or builtin:NAME"
         if first == "run"
-        else "such as docking, gym:CartPole-v1 or gym:module:factory",
+        else "such as docking, circuits, gym:CartPole-v1 or gym:module:factory",
     )
     parser.add_argument(
         "-h", "--help", action="store_true", help=f"show the options; after {first.upper()}, its settings too"

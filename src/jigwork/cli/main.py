@@ -9,12 +9,12 @@ from typing import Any
 from jigwork.core.errors import JigworkError
 
 COMMANDS = {
-    "train": "train a policy for a task, in a new run folder",
+    "train": "train a policy or find designs for a task, in a new run folder",
     "resume": "continue a run from its last checkpoint, or a sweep",
-    "eval": "judge a policy beside the heuristic it replaces, and write a report",
+    "eval": "judge a policy or designs beside what they replace, and write a report",
     "sweep": "train over several seeds and settings, and find the best",
     "compare": "judge runs side by side, with learning curves and confidence intervals",
-    "export": "write a policy in a form that runs without jigwork",
+    "export": "write a policy or designs in a form that needs no jigwork",
     "docking": "take a docking policy to a robot: replay its logs, or drive it over ROS 2",
 }
 

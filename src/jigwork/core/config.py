@@ -106,6 +106,16 @@ class RunConfig:
         return _family(self.task)
 
     @property
+    def has_policy(self) -> bool:
+        """False for a learner that only searches for designs."""
+        return hasattr(self.learner_config, "build")
+
+    @property
+    def budget(self) -> int:
+        """The step at which the run is finished. Only a policy's steps come in rounds."""
+        return self.training.total if self.has_policy else self.training.steps
+
+    @property
     def sections(self) -> dict[str, Any]:
         """The settings other than the task's, by the names that they have in a file and in flags."""
         return {self.learner: self.learner_config} | {name: getattr(self, name) for name in SHARED}

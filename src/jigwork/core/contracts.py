@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import numpy as np
     from jax import Array
 
+    from jigwork.core.config import RunConfig
+    from jigwork.core.runs import Run
     from jigwork.core.spaces import Spaces
 
 Tree = Any
@@ -256,6 +258,19 @@ class Search(Protocol):
     def close(self) -> None: ...
 
 
+class Verdict(NamedTuple):
+    """How a run's designs stand against their rivals."""
+
+    designs: int
+    """How many were judged."""
+    figures: dict[str, dict[str, float]]
+    """The metrics that apply to each contender. The designs come first, under the name "policy"."""
+    remarks: dict[str, Remark]
+    sections: Callable[[], list[Section]]
+
+
+SEARCH = "search/"
+"""In a run's history, it precedes the name of each figure of the search."""
 RETURN = Metric("return", "the sum of an episode's rewards")
 
 
@@ -269,6 +284,9 @@ class Task(Protocol):
     """For a task that is called `NAME:ARGUMENT`, an example of the latter. It is built with that too."""
     episodes: ClassVar[int] = 1000
     """In an evaluation, by default."""
+    has_designs: ClassVar[bool] = False
+    """Whether it gives `search` and `judge`. Its `metrics` are then those of designs, and a policy is only a
+    means of finding some, validated by its return."""
     config: Any
 
     def __init__(self, config: Any) -> None:
@@ -283,6 +301,14 @@ class Task(Protocol):
         """An observation of the right shapes, made without a simulator."""
 
     def baselines(self) -> dict[str, Contender]: ...
+
+    def search(self, config: RunConfig, cache: Path | None) -> Search:
+        """It raises `InputError` for settings that it cannot work with. `cache` is for a pool's results."""
+        raise NotImplementedError
+
+    def judge(self, saved: Saved, run: Run) -> Verdict:
+        """The designs that the search saved, beside their rivals."""
+        raise NotImplementedError
 
     def teacher(self) -> Controller:
         """Whom cloning copies; by default the last baseline."""
@@ -321,7 +347,7 @@ class Task(Protocol):
         return self.env()
 
     def check_policy(self, trained: Any) -> None:
-        """Raise `InputError` unless a policy trained with the config `trained` can run here."""
+        """Raise `InputError` unless a policy or designs made with the config `trained` can serve here."""
         return
 
     def remarks(self, training: bool = False) -> dict[str, Remark]:

@@ -117,13 +117,25 @@ class Run:
         return self.folder / "checkpoints" / f"{which}.safetensors"
 
     @property
+    def designs(self) -> Path:
+        return self.folder / "checkpoints" / "designs.safetensors"
+
+    def require_policy(self) -> None:
+        """Refuse a run whose learner only searches for designs."""
+        if not self.config.has_policy:
+            raise InputError(
+                f"{self.name} has designs and no policy, since its learner is {self.config.learner}; "
+                "export the designs, or train with another learner"
+            )
+
+    @property
     def name(self) -> str:
         return BUILTIN + self.config.task if self.is_builtin else str(self.folder)
 
     def output(self, path: str | Path) -> Path:
         """`path`, if it is fit for an export or a report of this run."""
         own = self.folder / "config.toml", self.metrics, self.checkpoint("best"), self.checkpoint("last")
-        if Path(path).resolve() in {file.resolve() for file in (*own, *self.inputs.glob("*"))}:
+        if Path(path).resolve() in {file.resolve() for file in (*own, self.designs, *self.inputs.glob("*"))}:
             raise InputError(f"{path} is part of the run itself; give another path")
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"{path} is a folder or a device; give the name of a file")

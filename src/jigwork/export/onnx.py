@@ -71,6 +71,7 @@ class OnnxPolicy:
     def __init__(self, path: str | Path, run: str | Path | Run) -> None:
         """`run` gives the task, whose observations the file must take."""
         run = Run.open(run)
+        run.require_policy()
         try:
             self._session, found = open_model(path)
         except PolicyError as error:

@@ -9,8 +9,8 @@ import jinja2
 from jigwork import runtime
 from jigwork.core.errors import InputError
 from jigwork.core.runs import Run
+from jigwork.export.folder import digest, require_replaceable, write_folder
 from jigwork.export.onnx import export_onnx
-from jigwork.export.robot_folder import digest, require_replaceable, write_folder
 from jigwork.learn.policy import Policy
 
 _HERE = Path(__file__).parent

@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter
 
 from jigwork.core.contracts import Metric, Section
 from jigwork.core.values import printable, show_value
-from jigwork.report.plots import COLOURS, to_svg
+from jigwork.report.plots import COLOURS, search_names, to_svg
 from jigwork.report.statistics import across_runs
 
 POINTS = 60
@@ -54,18 +54,23 @@ def band(histories: Sequence[History], name: str, is_rate: bool) -> Band | None:
 
 
 def curves_figure(groups: Mapping[str, Sequence[History]], metric: Metric) -> Figure:
-    """Validation above training, against steps and against time. `groups` holds histories by label."""
+    """Validation above training, or a search's first two figures, against steps and against time.
+
+    `groups` holds histories by label.
+    """
+    searched = search_names(row for runs in groups.values() for history in runs for row in history)
+    names = searched[:2] or [f"{kind}/{metric.name}" for kind in ("validation", "train")]
     with matplotlib.rc_context(_LITERAL):
         figure = Figure(figsize=(10, 5.6 + 0.2 * len(groups)), layout="constrained")
-        grid = figure.subplots(2, 2, sharex="col", sharey="row")
-        for row, kind in zip(grid, ("validation", "train"), strict=True):
-            bands = [band(runs, f"{kind}/{metric.name}", metric.is_rate) for runs in groups.values()]
+        grid = figure.subplots(len(names), 2, sharex="col", sharey="row", squeeze=False)
+        for row, name in zip(grid, names, strict=True):
+            bands = [band(runs, name, metric.is_rate and not searched) for runs in groups.values()]
             _draw_bands(row, bands)
-            row[0].set_ylabel(f"{kind} {metric.name}")
-        grid[1, 0].set_xlabel("steps")
-        grid[1, 0].xaxis.set_major_formatter(EngFormatter(sep=""))
-        grid[1, 1].set_xlabel("wall time (s)")
-        for axes in grid[1]:
+            row[0].set_ylabel(name.replace("/", " ", 1))
+        grid[-1, 0].set_xlabel("steps")
+        grid[-1, 0].xaxis.set_major_formatter(EngFormatter(sep=""))
+        grid[-1, 1].set_xlabel("wall time (s)")
+        for axes in grid[-1]:
             axes.set_xlim(left=0)
         keys = [Line2D([], [], color=colour) for colour in _COLOURS[: len(groups)]]
         labels = [_cut(label, 130) for label in groups]

@@ -24,6 +24,11 @@ def bullets(items: Sequence[str]) -> str:
     return TEMPLATES.get_template("bullets.html").render(items=items)
 
 
+def gallery(panels: Sequence[tuple[str, str]]) -> str:
+    """Markup for a `Section`, from captions and their SVG."""
+    return TEMPLATES.get_template("gallery.html").render(panels=panels)
+
+
 def render_sections(title: str, subtitle: str, sections: Sequence[Section]) -> str:
     """One HTML file that needs nothing else."""
     return TEMPLATES.get_template("base.html").render(title=title, subtitle=subtitle, sections=sections)

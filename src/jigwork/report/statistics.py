@@ -58,6 +58,8 @@ def format_estimate(found: Estimate, is_rate: bool, sign: str = "") -> tuple[str
     """The mean and its interval, as text for a table. A `sign` of + marks a difference."""
 
     def show(value: float) -> str:
+        if isinstance(value, int) and not is_rate:
+            return format(value, sign + ",")
         return format(value, sign + (".2%" if is_rate else "#.3g" if abs(value) < 99.9 else ",.1f"))
 
     mean = "-" if found.mean is None else show(found.mean)

@@ -18,7 +18,7 @@ from jigwork.core.settings import from_table
 from jigwork.core.values import printable, show_value
 from jigwork.learn.policy import policy_file
 from jigwork.report.statistics import Estimate, across_runs, difference, format_estimate
-from jigwork.training.evaluation import EpisodeCount
+from jigwork.training.evaluation import EpisodeCount, refuse_for_designs
 from jigwork.training.groups import Group, gather, group
 from jigwork.training.history import read_history
 from jigwork.training.judging import bound_settings, play
@@ -38,7 +38,8 @@ class Standing:
     @property
     def across(self) -> str:
         """What its intervals are taken across."""
-        return "seeds" if len(self.group.runs) > 1 else "episodes"
+        runs = self.group.runs
+        return "seeds" if len(runs) > 1 or registry.task_type(runs[0].config.task).has_designs else "episodes"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Comparison:
 
     @property
     def title(self) -> str:
+        if registry.task_type(self.task).has_designs:
+            return f"{printable(self.task)}: each run's designs, as `eval` judges them"
         return f"{printable(self.task)}: the same {self.episodes:,} episodes for every run, seed {self.seed}"
 
     def table(self, metric: Metric | None = None) -> list[list[str]]:
@@ -138,15 +141,17 @@ def compare(
     first, like, origin = found[0], found[0].config, found[0].name
     if not isinstance(sources[0], Run) and Sweep.is_at(sources[0]):
         like, origin = Sweep.open(sources[0]).base, f"{sources[0]}, unvaried"
+    kind = registry.task_type(first.config.task)
     for run in found:
         if run.config.task != first.config.task:
             raise InputError(
                 f"{run.name} is a run of {run.config.task} and {first.name} of {first.config.task}; "
                 "scores of different tasks cannot be compared"
             )
-        policy_file(run, checkpoint)
-    default = registry.task_type(first.config.task).episodes
-    count = from_table(EpisodeCount, default if episodes is None else episodes, "episodes")
+        if not kind.has_designs:
+            policy_file(run, checkpoint)
+    refuse_for_designs(kind, episodes=episodes, seed=seed or None, checkpoint=checkpoint)
+    count = from_table(EpisodeCount, kind.episodes if episodes is None else episodes, "episodes")
     groups, played = group(found), dict[Path, dict[str, np.ndarray]]()
     for run in found:
         if not quiet:
@@ -154,6 +159,8 @@ def compare(
         try:
             task, played[run.folder] = play(run, like, "evaluation", seed, count, checkpoint)
         except InputError as error:
+            if kind.has_designs:
+                raise
             raise InputError(f"{run.name} cannot be judged on the cases of {origin}: {error}") from None
     metrics = [metric for metric in task.metrics if all(metric.name in own for own in played.values())]
     values = [{m: np.array([played[run.folder][m.name] for run in g.runs]) for m in metrics} for g in groups]
@@ -170,10 +177,13 @@ def compare(
 
 
 def _caveats(groups: list[Group], like: RunConfig, origin: str) -> list[str]:
-    notes = []
+    notes, has_designs = [], registry.task_type(like.task).has_designs
     if cases := [name for name in groups[0].settings if name.startswith(f"{like.family}.")]:
         listed = ", ".join(cases[:5]) + (" and more" if len(cases) > 5 else "")
-        notes.append(f"The runs differ in {listed}. All are judged with the values of {origin}.")
+        how = "against the rivals for their own settings" if has_designs else f"with the values of {origin}"
+        notes.append(f"The runs differ in {listed}. All are judged {how}.")
+    if has_designs:
+        return notes
     for number, other in enumerate(groups, 1):
         if bound := bound_settings(other.runs[0].config, like.task_config):
             notes.append(f"Group {number} keeps its own {', '.join(bound)}, which its policy is made for.")

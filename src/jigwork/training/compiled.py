@@ -19,7 +19,8 @@ from jigwork.learn.replay import Step
 from jigwork.training.agent import Agent, Experience, Learned, Mind, TrainState, zeros
 from jigwork.training.compiling import UNOPTIMISED
 from jigwork.training.episodes import select, worth
-from jigwork.training.program import STRETCH, Hurry, Stretch
+from jigwork.training.loop import Hurry, Stretch
+from jigwork.training.program import STRETCH
 from jigwork.training.scoring import Scoring
 from jigwork.training.tally import NEVER, Tally, summarise, tally_episodes
 

@@ -1,36 +1,32 @@
-"""`evaluate`: a policy beside the heuristics it replaces, on the same unseen episodes."""
+"""`evaluate`: a policy beside the heuristics it replaces, on the same unseen episodes; or a run's designs
+beside their rivals."""
 
 import math
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from jigwork.core.config import Seed
-from jigwork.core.contracts import Contender, Controller, HostEnv, Metric, Remark, Task, Trial
+from jigwork.core.contracts import RETURN, Controller, Metric, Remark, Task, Trial, Verdict
+from jigwork.core.errors import InputError
 from jigwork.core.files import file_name, write_file
 from jigwork.core.runs import Checkpoint, Run
 from jigwork.core.settings import from_table, lay_over, to_table
-from jigwork.learn.checkpoints import load_notes
-from jigwork.learn.policy import load_policy, policy_file
+from jigwork.learn.designs import load_designs
 from jigwork.report.statistics import Estimate, estimate
-from jigwork.training.episodes import record_episodes
 from jigwork.training.history import read_history
-from jigwork.training.keys import stream_key
-from jigwork.training.players import Player
-from jigwork.training.scoring import open_scoring
 
 EpisodeCount = Annotated[int, Field(strict=True, gt=0, le=10_000_000)]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How the policy and each baseline did. In `trials` and `estimates` the policy comes first."""
+    """How the policy and each baseline did. In `trials` and `estimates` the policy comes first.
+
+    Designs stand in the policy's place. They have a `verdict` and no `trials`, and `episodes` counts them.
+    """
 
     run: Run
     task: Task
@@ -42,17 +38,24 @@ class Evaluation:
     estimates: dict[str, dict[str, Estimate]]
     remarks: dict[str, Remark]
     """What the task says of its cases, such as the share of draws that a map `rejected`."""
+    verdict: Verdict | None = None
 
     @property
     def metrics(self) -> list[Metric]:
         """Those of the task's that these settings give."""
-        return _given(self.task, self.trials)
+        return [metric for metric in self.task.metrics if metric.name in self.estimates["policy"]]
+
+    @property
+    def columns(self) -> dict[str, dict[str, Estimate]]:
+        """The `estimates` by the headings that a table gives them."""
+        headings = {"policy": "found"} if self.verdict else {}
+        return {headings.get(name, name): found for name, found in self.estimates.items()}
 
     @property
     def strongest_baseline(self) -> str:
         headline = self.task.metrics[0].name
         return max(
-            (name for name in self.trials if name != "policy"),
+            (name for name in self.estimates if name != "policy"),
             key=lambda name: -math.inf if (mean := self.estimates[name][headline].mean) is None else mean,
         )
 
@@ -70,15 +73,18 @@ class Evaluation:
 
         name = file_name(f"{self.run.config.task}-{self.task.label}")
         path = self.run.output(path or self.run.reports / f"{name}.html")
-        episodes = f"{self.episodes:,} episodes it never trained on, seed {self.seed}"
-        sentences = self.subject, episodes, *(remark.sentence for remark in self.remarks.values())
+        episodes = (
+            [] if self.verdict else [f"{self.episodes:,} episodes it never trained on, seed {self.seed}"]
+        )
+        sentences = self.subject, *episodes, *(remark.sentence for remark in self.remarks.values())
         page = render_page(
             title=f"{self.run.config.task}, {self.task.label}",
             subtitle=". ".join(sentences) + ".",
             metrics=self.metrics,
-            estimates=self.estimates,
-            sections=self.task.sections(self.trials),
+            estimates=self.columns,
+            sections=self.verdict.sections() if self.verdict else self.task.sections(self.trials),
             history=read_history(self.run),
+            learned=RETURN if self.verdict else None,
         )
         write_file(path, page.encode())
         return path
@@ -93,7 +99,7 @@ def evaluate(
     checkpoint: Checkpoint | None = None,
     controller: Controller | None = None,
 ) -> Evaluation:
-    """Judge a run's policy and its task's baselines.
+    """Judge a run's policy and its task's baselines, or, if the task has designs, those.
 
     `task_config` changes the cases, never the policy. `checkpoint` is as for `load_policy`, and a
     `controller` is judged in the policy's place.
@@ -103,52 +109,46 @@ def evaluate(
     if isinstance(task_config, dict):
         task_config = lay_over(run.config.task_config, task_config, "task_config")
     task: Task = run.task(task_config)
+    refuse_for_designs(
+        task, episodes=episodes, seed=seed or None, checkpoint=checkpoint, controller=controller
+    )
     count = from_table(EpisodeCount, task.episodes if episodes is None else episodes, "episodes")
     task.check_policy(run.config.task_config)
+    trained, judged = (to_table(config or run.config.task_config) for config in (None, task_config))
+    changed = [name for name in judged | trained if judged.get(name) != trained.get(name)]
+    change = f", with a change of {', '.join(changed)}" if changed else ""
+    if task.has_designs:
+        return _of_designs(run, task, change)
+    from jigwork.training.trials import run_trials
+
     remarks = task.remarks()
-    contenders = {
-        "policy": Contender(task.judging_env(), controller or load_policy(run, checkpoint))
-    } | task.baselines()
-    key, abandoned = stream_key("evaluation", seed), threading.Event()
-
-    def judge(contender: Contender) -> Trial:
-        env, judged = contender
-        with closing(Player(env, run.config.training.envs, task.reward_weights, scoring)) as player:
-            found = player.run(judged, "evaluation", seed, count, abandoned.is_set)
-        return Trial(
-            found, _no_states if isinstance(env, HostEnv) else partial(record_episodes, env, judged, key)
-        )
-
-    # Compiling takes as long as running, and both release the interpreter's lock.
-    with (
-        ThreadPoolExecutor() as threads,
-        open_scoring(contenders["policy"].env, run.config.pool, run.cache) as scoring,
-    ):
-        try:
-            trials = dict(zip(contenders, threads.map(judge, contenders.values()), strict=True))
-        finally:
-            abandoned.set()
-    metrics = _given(task, trials)
+    subject, trials = run_trials(run, task, count, seed, checkpoint, controller)
+    metrics = [metric for metric in task.metrics if metric.name in trials["policy"].episodes]
     estimates = {
         name: {metric.name: estimate(trial.episodes[metric.name], metric.is_rate) for metric in metrics}
         for name, trial in trials.items()
     }
-    subject = f"{run.name}, through {type(controller).__name__}" if controller else _describe(run, checkpoint)
-    trained, judged = (to_table(config or run.config.task_config) for config in (None, task_config))
-    if changed := [name for name in judged | trained if judged.get(name) != trained.get(name)]:
-        subject += f", with a change of {', '.join(changed)}"
-    return Evaluation(run, task, subject, count, seed, trials, estimates, remarks)
+    return Evaluation(run, task, subject + change, count, seed, trials, estimates, remarks)
 
 
-def _given(task: Task, trials: dict[str, Trial]) -> list[Metric]:
-    return [metric for metric in task.metrics if metric.name in trials["policy"].episodes]
+def refuse_for_designs(task: Task | type[Task], **options: object) -> None:
+    """Refuse those `options` that are given, if the task is judged by its designs."""
+    for name, value in options.items():
+        if task.has_designs and value is not None:
+            raise InputError(
+                f"{name}: this task is judged by its designs, with no policy or episodes; leave it out"
+            )
 
 
-def _no_states(numbers: Any) -> list[Any]:
-    return []
-
-
-def _describe(run: Run, checkpoint: Checkpoint | None) -> str:
-    path = policy_file(run, checkpoint)
-    step = load_notes(path)["step"]
-    return f"{run.name} ({path.stem} checkpoint, step {step:,} of {max(step, run.config.training.steps):,})"
+def _of_designs(run: Run, task: Task, change: str) -> Evaluation:
+    saved, progress = load_designs(run)
+    verdict, step = task.judge(saved, run), progress["step"]
+    subject = f"the designs of {run.name} (step {step:,} of {max(step, run.config.training.steps):,}){change}"
+    names = [metric.name for metric in task.metrics if metric.name in verdict.figures["policy"]]
+    estimates = {
+        contender: {name: Estimate(figures.get(name), None, None) for name in names}
+        for contender, figures in verdict.figures.items()
+    }
+    return Evaluation(
+        run, task, subject, verdict.designs, 0, {}, estimates, task.remarks() | verdict.remarks, verdict
+    )

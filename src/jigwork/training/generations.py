@@ -22,7 +22,8 @@ from jigwork.training.host.deciding import Decider
 from jigwork.training.host.simulators import Simulators
 from jigwork.training.host.waves import Episode, play_wave, score
 from jigwork.training.keys import host_seeds
-from jigwork.training.program import STRETCH, STRETCH_SECONDS, Hurry, Stretch
+from jigwork.training.loop import Hurry, Stretch
+from jigwork.training.program import STRETCH, STRETCH_SECONDS
 from jigwork.training.scoring import Scoring
 from jigwork.training.tally import Tally, summarise, tally_finished, tally_losses
 

@@ -70,7 +70,7 @@ def _settings(run: Run) -> Flat:
     settings = flat_settings(run.config, run.folder)
     del settings["seed"]
     step = max((row["step"] for row in read_history(run)), default=None)
-    return settings | ({STOPPED: step} if step and step < run.config.training.total else {})
+    return settings | ({STOPPED: step} if step and step < run.config.budget else {})
 
 
 def _label(settings: Flat, tables: list[Flat], family: str) -> str:

@@ -12,6 +12,7 @@ from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError
 from jigwork.core.runs import Checkpoint, Run
 from jigwork.learn.policy import load_policy
+from jigwork.training.evaluation import evaluate
 from jigwork.training.keys import Stream
 from jigwork.training.players import Player
 from jigwork.training.scoring import open_scoring
@@ -37,7 +38,15 @@ def bound_settings(config: RunConfig, cases: Any) -> dict[str, Any]:
 def play(
     run: Run, like: RunConfig, stream: Stream, seed: int, count: int, checkpoint: Checkpoint | None = None
 ) -> tuple[Task, dict[str, np.ndarray]]:
-    """Each metric of a run's policy in each episode, on the cases of `like`, and the task that drew them."""
+    """Each metric of a run's policy in each episode, on the cases of `like`, and the task that drew them.
+
+    Designs are judged on their own problem, as one episode.
+    """
+    if registry.task_type(run.config.task).has_designs:
+        judged = evaluate(run)
+        return judged.task, {
+            name: np.array([one.mean], float) for name, one in judged.estimates["policy"].items()
+        }
     task: Task = run.task(replace(like.task_config, **bound_settings(run.config, like.task_config)))
     task.check_policy(run.config.task_config)
     env, policy = task.judging_env(), load_policy(run, checkpoint)

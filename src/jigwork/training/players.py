@@ -14,7 +14,7 @@ from jigwork.training.episodes import first_memory, run_episodes, select
 from jigwork.training.host.simulators import Simulators
 from jigwork.training.host.waves import Act, play_wave, score
 from jigwork.training.keys import Stream, host_seeds, stream_key
-from jigwork.training.program import Hurry
+from jigwork.training.loop import Hurry
 from jigwork.training.scoring import Scoring
 
 

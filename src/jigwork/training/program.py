@@ -1,13 +1,12 @@
-"""What the loop drives: a way of collecting and learning that holds a run's state."""
+"""A way of collecting and learning, which holds a policy's training state."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from jigwork.core.config import RunConfig
 from jigwork.core.contracts import HostEnv, Task
-from jigwork.core.errors import JigworkError
 from jigwork.learn.policy import Policy
 from jigwork.training.agent import Agent, TrainState
+from jigwork.training.loop import Hurry, Stretch
 from jigwork.training.plain_check import check_plain_env
 from jigwork.training.scoring import Scoring
 
@@ -15,18 +14,6 @@ STRETCH = 200
 """The most iterations between two rows of metrics."""
 STRETCH_SECONDS = 2.0
 """Where steps take no fixed time, a stretch also ends after about this long."""
-
-Hurry = Callable[[], bool]
-"""Whether the run has been asked to stop."""
-
-
-class Stretch(NamedTuple):
-    """The step that was reached, and the means of the metrics on the way."""
-
-    step: int
-    metrics: dict[str, float]
-    fault: JigworkError | None = None
-    """What cut it short. The state is sound all the same, so it is saved before this is raised."""
 
 
 class Program(Protocol):

@@ -7,16 +7,17 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 
-from jigwork.core.contracts import Metric
+from jigwork.core.contracts import SEARCH, Metric
 from jigwork.training.history import Row
 
 LINE_SECONDS = 10
+SEARCH_FIGURES = 3
 
 
 class TrainingProgress:
-    """Shows the headline metric and the time left, on stderr."""
+    """Shows a policy's headline metric, a search's first figures and the time left, on stderr."""
 
-    def __init__(self, headline: Metric, start: int, total: int, deadline: float, quiet: bool) -> None:
+    def __init__(self, headline: Metric | None, start: int, total: int, deadline: float, quiet: bool) -> None:
         self._headline, self._total, self._deadline = headline, total, deadline
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
         columns = SpinnerColumn(), BarColumn(14), TaskProgressColumn(), TextColumn("{task.description}")
@@ -40,12 +41,15 @@ class TrainingProgress:
         self._console.print(message)
 
     def show(self, row: Row) -> None:
-        now, step, metric = time.monotonic(), row["step"], self._headline
-        for kind in self._scores:
-            if f"{kind}/{metric.name}" in row:
-                self._scores[kind] = format(row[f"{kind}/{metric.name}"], ".1%" if metric.is_rate else ".4g")
-        scores = "{train} (validated {validation})".format_map(self._scores)
-        text = f"step {step:,}  {metric.name} {scores}"
+        now, step = time.monotonic(), row["step"]
+        text = f"step {step:,}"
+        if metric := self._headline:
+            for kind in self._scores:
+                if (name := f"{kind}/{metric.name}") in row:
+                    self._scores[kind] = format(row[name], ".1%" if metric.is_rate else ".4g")
+            text += f"  {metric.name} " + "{train} (validated {validation})".format_map(self._scores)
+        for name in [name for name in row if name.startswith(SEARCH)][:SEARCH_FIGURES]:
+            text += f"  {name.removeprefix(SEARCH)} {row[name]:.5g}"
         if self._first is None:
             self._first = now, step
         else:

@@ -4,9 +4,10 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jigwork.core import registry
 from jigwork.core.config import RunConfig, read_task_config
@@ -14,8 +15,11 @@ from jigwork.core.contracts import Task
 from jigwork.core.errors import InputError
 from jigwork.core.runs import Run
 from jigwork.core.settings import lay_over
-from jigwork.training.loop import Loop, Watcher
-from jigwork.training.site import Site, open_site
+from jigwork.training.designer import Designer, check_search
+from jigwork.training.loop import Loop, Trainee, Watcher
+
+if TYPE_CHECKING:
+    from jigwork.training.site import Site
 
 
 def train(
@@ -36,7 +40,7 @@ def train(
     watcher: Watcher | None = None,
     quiet: bool = False,
 ) -> Run:
-    """Train a policy for `task` in a new run folder, and return the run.
+    """Train a policy for `task`, or search for its designs, in a new run folder, and return the run.
 
     `task` is a name, or a function or class that makes a Gymnasium environment. Settings are the defaults,
     under the file `config`, under the other arguments, each of which is a dict or settings of its own class.
@@ -47,7 +51,7 @@ def train(
     shared = {"training": training, "pool": pool, "cluster": cluster}
     resolved, built = resolve(task, task_config, config, learner, learner_config, seed, steps, **shared)
     # Built before the folder is, so that bad settings leave nothing behind.
-    with open_site(resolved, built, ray) as site:
+    with _open_site(resolved, built, ray) as site:
         run = Run.create(resolved, Path(out) if out else None, built)
         with run.writing():
             _learn(run, built, site, deadline, watcher, quiet)
@@ -74,7 +78,7 @@ def resume(
     resumed = replace(opened, config=_with_steps(opened.config, steps))
     with resumed.writing():
         task = resumed.task()
-        with open_site(resumed.config, task, ray) as site:
+        with _open_site(resumed.config, task, ray) as site:
             if steps is not None:
                 resumed.save_config()
             _learn(resumed, task, site, deadline, watcher, quiet)
@@ -107,14 +111,37 @@ def resolve(
     return _with_steps(resolved if seed is None else replace(resolved, seed=seed), steps), built
 
 
-def _learn(run: Run, task: Task, site: Site, deadline: float, watcher: Watcher | None, quiet: bool) -> None:
+def _open_site(config: RunConfig, task: Task, ray: str | None) -> AbstractContextManager["Site | None"]:
+    """It checks the settings. A search alone has no site, and so starts without loading JAX."""
+    check_search(config, task, ray)
+    if not config.has_policy:
+        return nullcontext()
+    from jigwork.training.site import open_site
+
+    return open_site(config, task, ray)
+
+
+def _learn(
+    run: Run, task: Task, site: "Site | None", deadline: float, watcher: Watcher | None, quiet: bool
+) -> None:
     if not quiet:
         for remark in task.remarks(training=True).values():
             print(remark.sentence, file=sys.stderr)
+    if site is None:
+        Loop(run, Designer(run, task), quiet).learn(deadline, watcher, "CPU")
+        return
+    from jigwork.training.pupil import Pupil
+
+    def learn() -> None:
+        trainee: Trainee = Pupil(run, task, site.program, scoring)
+        if task.has_designs:
+            trainee = designer = Designer(run, task, trainee)
+            if scoring:
+                scoring.witness = designer.search.witness
+        Loop(run, trainee, quiet).learn(deadline, watcher, site.name)
+
     with site.scoring(run) as scoring:
-        site.attempt(
-            run, lambda: Loop(run, task, site.program, scoring, quiet).learn(deadline, watcher, site.name)
-        )
+        site.attempt(run, learn)
 
 
 def _task_name(task: str | Callable[..., Any]) -> str:

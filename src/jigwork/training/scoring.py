@@ -33,6 +33,8 @@ class Scoring:
         self._reported: set[str] = set()
         self._settled = self._failed = 0
         self._lock = threading.Lock()
+        self.witness: Callable[[Any, tuple[float, ...]], None] | None = None
+        """It is shown each content and its metrics, before anyone who waits for those."""
 
     @property
     def backlog(self) -> int:
@@ -45,7 +47,7 @@ class Scoring:
 
     def request(self, contents: Sequence[Any]) -> Request:
         """It never waits."""
-        return [self.pool.submit(content) for content in contents]
+        return [self._submit(content) for content in contents]
 
     def wait(self, requests: Sequence[Request], hurry: Callable[[], bool]) -> bool:
         """Until all their jobs have ended; false if it was hurried first."""
@@ -83,6 +85,23 @@ class Scoring:
         return {
             f"pool/{name}": getattr(self.pool, name) for name in ("evaluated", "cached", "retried", "failed")
         }
+
+    def _submit(self, content: Any) -> Future[tuple[float, ...]]:
+        job, witness = self.pool.submit(content), self.witness
+        if witness is None:
+            return job
+        witnessed: Future[tuple[float, ...]] = Future()
+
+        def show(_: object) -> None:
+            try:
+                witness(content, job.result())
+            except Exception as error:
+                witnessed.set_exception(error)
+            else:
+                witnessed.set_result(job.result())
+
+        job.add_done_callback(show)
+        return witnessed
 
     def _count(self, failure: str | None) -> None:
         with self._lock:

@@ -8,7 +8,8 @@ from jigwork.learn.policy import Policy
 from jigwork.training.agent import TrainState
 from jigwork.training.cluster.figures import Figures
 from jigwork.training.host.program import NAP_SECONDS
-from jigwork.training.program import Hurry, Program, Stretch
+from jigwork.training.loop import Hurry, Stretch
+from jigwork.training.program import Program
 from jigwork.training.scoring import Scoring
 
 

@@ -22,7 +22,7 @@ from jigwork.training.host.actor import Segment
 from jigwork.training.host.program import NAP_SECONDS
 from jigwork.training.host.stream import Stream
 from jigwork.training.keys import host_seeds
-from jigwork.training.program import Hurry
+from jigwork.training.loop import Hurry
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from jigwork.training.cluster.crew import Crew, Hand, Reports
 from jigwork.training.cluster.figures import Figures
 from jigwork.training.generations import LocalTroupe, Played
 from jigwork.training.host.program import NAP_SECONDS
-from jigwork.training.program import Hurry
+from jigwork.training.loop import Hurry
 
 
 class PlacedTroupe:

@@ -6,7 +6,8 @@ from jigwork.learn.policy import Policy
 from jigwork.training.agent import Agent, TrainState
 from jigwork.training.cluster.blueprint import Blueprint, pack, unpack
 from jigwork.training.cluster.post import LearnerPost
-from jigwork.training.program import Hurry, Stretch, make_program
+from jigwork.training.loop import Hurry, Stretch
+from jigwork.training.program import make_program
 from jigwork.training.scoring import Scoring
 
 

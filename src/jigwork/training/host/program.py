@@ -17,7 +17,8 @@ from jigwork.training.host.learning import Learning
 from jigwork.training.host.simulators import Simulators
 from jigwork.training.host.stream import Stream
 from jigwork.training.keys import host_seeds
-from jigwork.training.program import STRETCH, STRETCH_SECONDS, Hurry, Stretch
+from jigwork.training.loop import Hurry, Stretch
+from jigwork.training.program import STRETCH, STRETCH_SECONDS
 from jigwork.training.scoring import Scoring
 from jigwork.training.tally import tally_finished
 

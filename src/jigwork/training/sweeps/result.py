@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jigwork.core import registry
 from jigwork.core.contracts import Metric, Section
 from jigwork.core.files import write_file
 from jigwork.core.runs import Run
@@ -45,10 +46,17 @@ class SweepResult:
 
     @property
     def caption(self) -> str:
-        return (
-            f"A score is the mean {self.headline.name} of {self.sweep.config.episodes:,} episodes that "
-            "neither training nor `eval` uses, with its 95% confidence interval across seeds."
+        score = (
+            f"the {self.headline.name} that `eval` gives a run's designs"
+            if self._has_designs
+            else f"the mean {self.headline.name} of {self.sweep.config.episodes:,} episodes that "
+            "neither training nor `eval` uses"
         )
+        return f"A score is {score}, with its 95% confidence interval across seeds."
+
+    @property
+    def _has_designs(self) -> bool:
+        return registry.task_type(self.sweep.base.task).has_designs
 
     @property
     def failures(self) -> list[str]:
@@ -114,7 +122,7 @@ class SweepResult:
                 Section("Failures", "A trial with a failed seed has no score.", bullets(self.failures))
             )
         subtitle = f"{printable(self.sweep.folder)}{'' if self.is_finished else ', unfinished'}."
-        if len(self.trials) > 1:
+        if len(self.trials) > 1 and not self._has_designs:
             subtitle += (
                 " The best of many scores is flattered by luck; `jigwork compare` plays fresh episodes."
             )

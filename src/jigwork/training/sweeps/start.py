@@ -18,7 +18,9 @@ from jigwork.core.errors import InputError
 from jigwork.core.runs import claim_folder, require_empty, sole_writer
 from jigwork.core.settings import from_table, lay_over, to_table
 from jigwork.core.values import printable
+from jigwork.training.designer import check_search
 from jigwork.training.differences import Flat, differing, flat_settings, flatten
+from jigwork.training.evaluation import refuse_for_designs
 from jigwork.training.program import make_program
 from jigwork.training.runs import deadline_after, resolve
 from jigwork.training.sweeps.folder import Sweep, read_sweep_config
@@ -60,12 +62,13 @@ def sweep(
     for name in sections.keys() - set(SHARED):
         raise TypeError(f"sweep() got an unexpected keyword argument '{name}'")
     base, built = resolve(task, task_config, config, learner, learner_config, seed, steps, **sections)
+    refuse_for_designs(built, episodes=episodes)
     given = {"seeds": seeds, "trials": trials, "episodes": episodes, "prune": prune}
     plan = _plan(base, built, Path(config) if config else None, vary or {}, given)
     if out and Sweep.is_at(out):
         _require_same(Sweep.open(out), plan, built)
         return _continue(out, plan.config.trials, built.metrics[0], jobs, deadline, ray, quiet)
-    _check(plan, built)
+    _check(plan, built, ray)
     try:
         folder = Path(out) if out else claim_folder(f"{base.task}-sweep")
         folder.mkdir(parents=True, exist_ok=True)
@@ -108,7 +111,7 @@ def _plan(base: RunConfig, built: Task, path: Path | None, vary: Any, given: dic
     return Sweep(Path(), base, replace(config, episodes=config.episodes or built.episodes), space)
 
 
-def _check(plan: Sweep, built: Task) -> None:
+def _check(plan: Sweep, built: Task, ray: str | None) -> None:
     """Refuse now whatever a run would refuse on starting."""
     if plan.is_search:
         import_optuna()
@@ -122,6 +125,14 @@ def _check(plan: Sweep, built: Task) -> None:
             if config.task_config == built.config
             else registry.make_task(config.task, config.task_config)
         )
+        if built.has_designs and task is not built:
+            raise InputError(
+                "vary: designs for different problems cannot be ranked; vary the learner's or the "
+                "training's settings, or train a run for each problem"
+            )
+        check_search(config, task, ray)
+        if not config.has_policy:
+            continue
         spaces = [getattr(each, "spaces", None) for each in (built, task)]
         if spaces[0] and spaces[1] and (misfit := spaces[0].misfit(spaces[1])):
             raise InputError(f"a run with {values} could not be scored on the unvaried task: {misfit}")

@@ -28,7 +28,9 @@ def require_replaceable(out: Path) -> None:
         if not out.is_dir():
             raise InputError(f"{out} is a file, and this export is a folder; give another --out")
         if Path.cwd().is_relative_to(out.resolve()):
-            raise InputError(f"{out} holds the working directory; give a new folder, such as {out / 'robot'}")
+            raise InputError(
+                f"{out} holds the working directory; give a new folder, such as {out / 'export'}"
+            )
         if any(out.iterdir()) and not _is_untouched(out):
             raise InputError(
                 f"{out} holds files that an export did not write, or that have changed since; "
@@ -61,7 +63,7 @@ def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
         try:
             for name, content in {**files, SEAL: digest(files).encode()}.items():
                 write_file(new / name, content)
-            require_replaceable(out)  # It may have changed while the policy was exported.
+            require_replaceable(out)  # It may have changed while the files were made.
             if target.exists():
                 target.rename(old)
             new.rename(target)
