@@ -17,6 +17,7 @@ from jigwork.core.errors import InputError
 from jigwork.learn.chooser import Mask, best, draw, pick
 from jigwork.learn.descent import descend, start_descent
 from jigwork.learn.dqn_config import DqnConfig
+from jigwork.learn.grid_network import GridNetwork
 from jigwork.learn.networks import Network
 from jigwork.learn.replay import Transitions
 
@@ -26,15 +27,21 @@ Values = Float[Array, "... rewards action choices"]
 class QNetwork(eqx.Module):
     """Called, it gives the best action that the mask allows."""
 
-    network: Network
+    network: Network | GridNetwork
     sizes: Sizes = eqx.field(static=True)
 
     def __call__(self, inputs: Inputs) -> Int[Array, "... action"]:
         return greedy(self.values(inputs), self.sizes.reward_weights, inputs.mask)
 
     def values(self, inputs: Inputs) -> Values:
-        """The state's value, plus each choice's lead over the mean (Wang et al., 2016)."""
+        """The state's value, plus each choice's lead over the mean (Wang et al., 2016).
+
+        On a grid, where many choices are never allowed and their mean says nothing, each has its own.
+        """
         output, sizes = self.network(inputs), self.sizes
+        if sizes.is_grid:
+            by_choice = output.reshape(*output.shape[:-3], sizes.choices, -1)
+            return jnp.swapaxes(by_choice, -1, -2)[..., None, :]
         output = output.reshape(*output.shape[:-1], -1, sizes.action, sizes.choices + 1)
         return output[..., :1] + output[..., 1:] - jnp.mean(output[..., 1:], axis=-1, keepdims=True)
 
@@ -73,9 +80,16 @@ class Dqn:
     def init(self, key: Array, sizes: Sizes) -> DqnState:
         if not sizes.choices:
             raise InputError("dqn needs discrete actions, and these are continuous; use sac, ppo or es")
-        outputs = len(sizes.reward_weights) * sizes.action * (sizes.choices + 1)
-        online = QNetwork(Network(sizes, self.config.layers, outputs, key), sizes._replace(truth=0))
+        online = QNetwork(self._network(key, sizes), sizes._replace(truth=0))
         return DqnState(online, online, start_descent(online))
+
+    def _network(self, key: Array, sizes: Sizes) -> Network | GridNetwork:
+        config, rewards = self.config, len(sizes.reward_weights)
+        if not sizes.is_grid:
+            return Network(sizes, config.layers, rewards * sizes.action * (sizes.choices + 1), key)
+        ((rows, columns, planes),) = sizes.images
+        outputs = rewards * sizes.choices // (rows * columns)
+        return GridNetwork(planes, config.channels, config.blocks, config.kernel, outputs, key)
 
     def actor(self, state: DqnState) -> QNetwork:
         return state.online

@@ -1,6 +1,8 @@
 """DQN's settings, apart from the algorithm so that `--help` needs no JAX."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
 
 from jigwork.core.contracts import Learner
 from jigwork.core.settings import BatchSize, Count, Fraction, Lookahead, Positive, ReplaySize, settings
@@ -24,6 +26,12 @@ class DqnConfig:
     """How far the target network moves to the online one in an update."""
     layers: tuple[Count, ...] = (128, 128)
     """Widths of the hidden layers."""
+    blocks: Annotated[int, Field(strict=True, gt=0, le=256)] = 2
+    """In place of those, where the action picks a cell of a grid: residual blocks of two convolutions."""
+    channels: Annotated[int, Field(strict=True, gt=0, le=4096)] = 16
+    """Of each of those convolutions."""
+    kernel: Literal[1, 3, 5, 7] = 1
+    """Their side. Whatever it is, a block also reads the means of a cell's row and column."""
     exploration: Fraction = 0.05
     """The least chance of a random action in training."""
     exploration_steps: Count = 10_000
