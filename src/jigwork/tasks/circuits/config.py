@@ -34,9 +34,9 @@ class CircuitsConfig:
     """On each output. By default two inputs of the smallest inverter."""
     wire_load_ff: NonNegative | None = None
     """On every net. By default that of the library's default wire-load model at a fan-out of two."""
-    arrival_ns: tuple[Real, ...] = ()
+    arrival_ns: tuple[NonNegative, ...] = ()
     """When each bit of the operands arrives, from bit 0 up. By default all at 0."""
-    carry_arrival_ns: Real = 0.0
+    carry_arrival_ns: NonNegative = 0.0
     """When `cin` arrives."""
     required_ns: tuple[Real, ...] = ()
     """When each output bit is needed, from bit 0 up to the carry. Only their differences count."""

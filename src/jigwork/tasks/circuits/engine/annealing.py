@@ -1,0 +1,105 @@
+"""Simulated annealing of the netlist, for the cost ln(area) + exchange * ln(delay)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jigwork.tasks.circuits.engine.delays import drain, propagate, refresh
+from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.labels import NO_LABEL
+from jigwork.tasks.circuits.engine.layout import FREE, LOGIC, State
+from jigwork.tasks.circuits.engine.moves import change_size, regroup, remap, resplit, swap_pins
+from jigwork.tasks.circuits.engine.wiring import below, commit, reap, slack, undo, uniform
+
+OVERLOAD_COST = 100.0
+"""In inverters' areas, for a gate with twice the load that the library allows it."""
+
+
+class Climate(NamedTuple):
+    """How to anneal for a while."""
+
+    exchange: float
+    """The share of area that is worth the same share of delay."""
+    temperature: float
+    """In inverters' areas."""
+    softness: float
+    """Within a gate, in an inverter's delays."""
+    spread: float
+    """Among the outputs, likewise."""
+    focus: float
+    """The chance of trying the most critical of a few gates, and not just any."""
+    mix: tuple[float, float, float, float, float]
+    """The running shares of resizing, pin swaps, regrouping, remapping and flipping. The rest resplit."""
+    refresh_every: int = 300
+    patience: float = 2.0
+    tolerance: float = 0.003
+    noise: float = 2.0
+
+
+@kernel
+def _pick(s: State, draws: int) -> int:
+    chosen, least = 0, np.inf
+    while draws:
+        n = 1 + below(s, s.now.top - 1)
+        if s.gate[n].role != FREE and s.gate[n].label != NO_LABEL:
+            draws -= 1
+            if not chosen or slack(s, n) < least:
+                chosen, least = n, slack(s, n)
+    return chosen
+
+
+@kernel
+def _move(s: State, climate: Climate) -> int:
+    """Make a random move; -1 if it came to nothing."""
+    n, luck = _pick(s, 6 if uniform(s) < climate.focus else 1), uniform(s)
+    s.noise = s.unit_area * (0.2 + climate.noise * uniform(s))
+    sizing, swapping, regrouping, remapping, flipping = climate.mix
+    if swapping <= luck < regrouping:
+        return 2 if regroup(s, n) else -1
+    if s.gate[n].role < LOGIC:
+        return -1
+    if luck < sizing:
+        return 0 if change_size(s, n) else -1
+    if luck < swapping:
+        return 1 if swap_pins(s, n) else -1
+    if luck < flipping or s.is_frozen:
+        return 3 + int(luck >= remapping) if remap(s, n, int(luck >= remapping)) else -1
+    return 5 if resplit(s, n) else -1
+
+
+@kernel
+def _is_accepted(s: State, climate: Climate) -> bool:
+    """Metropolis's rule. The allowance is drawn first, so that a hopeless move is not timed to the end."""
+    now, before = s.now, s.before
+    allowance = -climate.temperature * s.unit_area * math.log(1 - uniform(s)) - (now.area - before.area)
+    price = climate.exchange * before.area / before.delay
+    if before.excess < 1e-6:
+        if allowance < 0 and s.least_slack > 2 * s.softness + 4 * s.spread + s.tolerance:
+            return False
+        limit = before.latest + climate.patience * max(allowance, 0.0) / price + s.spread + s.tolerance
+    else:
+        limit = np.inf
+    if not propagate(s, limit):
+        return False
+    overload = OVERLOAD_COST * s.unit_area * (now.excess - before.excess)
+    return price * (now.delay - before.delay) + overload <= allowance
+
+
+@kernel
+def anneal(s: State, moves: int, climate: Climate) -> None:
+    s.tolerance = climate.tolerance * s.unit_delay
+    for i in range(moves):
+        if i % climate.refresh_every == 0:
+            refresh(s, climate.softness * s.unit_delay, climate.spread * s.unit_delay)
+        kind = _move(s, climate)
+        if kind >= 0:
+            reap(s)
+            s.stats[kind, 0] += 1
+            if _is_accepted(s, climate):
+                s.stats[kind, 1] += 1
+                s.stats[kind, 2] += s.now.area != s.before.area
+                commit(s)
+                continue
+        drain(s)
+        undo(s)
