@@ -32,7 +32,7 @@ _STATEMENT = re.compile(
     re.DOTALL,
 )
 _ARGUMENT = re.compile(rf'{_COMMENT}|({_STRING}|(?:[^\s\\,"/]++|/(?![*/]))+)', re.DOTALL)
-_OPENING = re.compile(rf"{_GAP}library{_GAP}\(", re.DOTALL)
+_OPENING = re.compile(rf"{_GAP}(?=(library{_GAP}\()?)", re.DOTALL)
 _SEPARATORS = str.maketrans('",\\', "   ")
 
 
@@ -42,6 +42,9 @@ class Source(NamedTuple):
     label: str
     text: str
     closings: dict[int, int]
+
+    def excerpt(self, at: int) -> str:
+        return repr(self.text[at : at + 40].partition("\n")[0]) if at < len(self.text) else "nothing"
 
     def error(self, at: int, cause: str) -> InputError:
         line = self.text.count("\n", 0, at) + 1
@@ -135,18 +138,20 @@ class Group:
             else:
                 attributes.setdefault(name, []).append(found)
         if match and (at := match.end()) < self._end:
-            line = source.text[at : at + 40].partition("\n")[0]
-            raise source.error(at, f"cannot read {line!r}; expected 'name : value;' or 'name (values)'")
+            raise source.error(
+                at, f"cannot read {source.excerpt(at)}; expected 'name : value;' or 'name (values)'"
+            )
         return attributes, groups
 
 
 def parse(text: str, label: str) -> Group:
     """The library's group. `label` names the file in errors."""
     source = Source(label, text, {})
-    if not _OPENING.match(text):
-        raise InputError(
-            f"{label}: not a Liberty file, or cut short: it does not begin with 'library (NAME) {{'; "
-            "give the cell library's .lib file, as UTF-8 text or gzipped"
+    if (opening := _OPENING.match(text)) and not opening[1]:
+        raise source.error(
+            opening.end(),
+            f"expected 'library (NAME)' and found {source.excerpt(opening.end())}, so this is not a Liberty "
+            "file, or is cut short; give the cell library's .lib file, as UTF-8 text or gzipped",
         )
     _pair_braces(source)
     first, *others = Group(Attribute(source, 0, "file", ""), 0, len(text)).groups("library") or [None]
