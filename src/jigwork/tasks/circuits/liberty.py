@@ -91,6 +91,7 @@ def _cells(library: Group, tables: Tables, dont_use: Sequence[str]) -> tuple[Cel
             left_out[name] = str(reason)
         except InputError as error:
             raise InputError(f"{error}; mend it, or add the cell {name} to dont_use") from None
+        group.forget()
     for what, kinds in _NEEDED.items():
         if not any((len(cell.inputs), cell.function) in kinds for cell in cells):
             reasons = [f"{name} {why}" for name, why in left_out.items() if _kind(groups[name]) in kinds]

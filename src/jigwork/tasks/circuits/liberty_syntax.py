@@ -122,6 +122,10 @@ class Group:
     def error(self, cause: str) -> InputError:
         return self.head.source.error(self.head.at, f"{self.head.name} ({self.name[:80]}): {cause}")
 
+    def forget(self) -> None:
+        """Drop what has been read. Kept for every cell, it makes the garbage collector double the time."""
+        vars(self).pop("_statements", None)
+
     @cached_property
     def _statements(self) -> tuple[dict[str, list[Attribute]], dict[str, list["Group"]]]:
         source, at = self.head.source, self._start
@@ -154,12 +158,14 @@ def parse(text: str, label: str) -> Group:
             "file, or is cut short; give the cell library's .lib file, as UTF-8 text or gzipped",
         )
     _pair_braces(source)
-    first, *others = Group(Attribute(source, 0, "file", ""), 0, len(text)).groups("library") or [None]
-    if first is None:
+    libraries = Group(Attribute(source, 0, "file", ""), 0, len(text)).groups("library")
+    if not libraries:
         raise source.error(0, "'library (NAME)' is not followed by '{'")
-    if others:
-        raise others[0].error("the file holds a second library; move its templates and cells into the first")
-    return first
+    if len(libraries) > 1:
+        raise libraries[1].error(
+            "the file holds a second library; move its templates and cells into the first"
+        )
+    return libraries[0]
 
 
 def _pair_braces(source: Source) -> None:

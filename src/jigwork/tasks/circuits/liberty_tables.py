@@ -90,7 +90,7 @@ class Tables:
             raise given.error(f"{len(values)} numbers in {rows} rows, and the indexes call for {wanted}")
         slews, loads = (axes.get(axis, np.zeros(1)) for axis in (_SLEW, _LOAD))
         order = "F" if list(axes) == [_LOAD, _SLEW] else "C"
-        values = values.reshape((len(slews), len(loads)), order=order)  # type: ignore[call-overload]
+        values = values.reshape((len(slews), len(loads)), order=order)
         if len(slews) == 1:
             slews, values = np.array([0.0, 1.0]), values.repeat(2, axis=0)
         if len(loads) == 1:
