@@ -91,4 +91,4 @@ class Designer:
     def _work(self, until: int, hurry: Hurry) -> Row:
         self._step, figures = self.search.advance(until, hurry)
         self._is_unsaved = True
-        return {SEARCH + name.removeprefix(SEARCH): float(value) for name, value in figures.items()}
+        return {SEARCH + name.rpartition("/")[2]: float(value) for name, value in figures.items()}
