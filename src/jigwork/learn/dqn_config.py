@@ -26,7 +26,7 @@ class DqnConfig:
     """How far the target network moves to the online one in an update."""
     layers: tuple[Count, ...] = (128, 128)
     """Widths of the hidden layers."""
-    blocks: Annotated[int, Field(strict=True, gt=0, le=256)] = 2
+    blocks: Annotated[int, Field(strict=True, gt=0, le=256)] = 1
     """In place of those, where the action picks a cell of a grid: residual blocks of two convolutions."""
     channels: Annotated[int, Field(strict=True, gt=0, le=4096)] = 16
     """Of each of those convolutions."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from jigwork.core.contracts import RETURN, Contender, HostEnv, Metric, SlowReward, Tree
+from jigwork.core.contracts import Contender, HostEnv, SlowReward, Tree
 from jigwork.tasks.circuits.config import CircuitsConfig
 
 if TYPE_CHECKING:
@@ -16,11 +16,8 @@ if TYPE_CHECKING:
 
 REWARD_WEIGHTS = (1.0, 1.0)
 """Of area and of delay. Each reward already carries its share of the episode's trade-off."""
-METRICS = (
-    RETURN,
-    Metric("reward_0", "the fall in ln area, times 1 - weight"),
-    Metric("reward_1", "the fall in ln delay, times the weight"),
-)
+STEPS_A_COLUMN, VALIDATIONS = 4000, 4
+CELLS_A_BATCH = 8192
 
 
 def defaults(learner: str, config: CircuitsConfig) -> dict[str, dict[str, Any]]:
@@ -29,10 +26,19 @@ def defaults(learner: str, config: CircuitsConfig) -> dict[str, dict[str, Any]]:
     pool = {"pool": {"workers": 0}} if config.evaluator == "builtin" else {}
     if learner != "dqn":
         return pool
-    return pool | {
-        "dqn": {"discount": 0.75, "n_step": 1, "batch_size": 32, "replay_size": 8192},
-        "training": {"steps": 40_000, "updates": 1, "validate_every": 10_000},
+    steps = STEPS_A_COLUMN * config.columns
+    dqn = {
+        "discount": 0.75,
+        "n_step": 1,
+        "learning_rate": 5e-3,
+        # An update whose layers fit in a core's cache takes half the time for each transition.
+        "batch_size": min(max(CELLS_A_BATCH // config.columns**2, 8), 32),
+        # Nearly every random move is an addition that brings many nodes, and takes as many steps to undo.
+        "exploration": 0.01,
+        "exploration_steps": 2000,
+        "replay_size": 8192,
     }
+    return pool | {"dqn": dqn, "training": {"steps": steps, "validate_every": steps // VALIDATIONS}}
 
 
 def host_env(config: CircuitsConfig, evaluator: Evaluator) -> HostEnv:

@@ -15,9 +15,9 @@ WEIGHTS = (0.15, 0.3, 0.45, 0.6, 0.8)
 """An episode has one of these trade-offs. With so few, a graph that is met again is often in the cache."""
 STARTS = ("ripple", "Sklansky")
 MOVES = (graphs.add, graphs.delete)
-STEPS_A_COLUMN = 2
-"""An episode's length. Sklansky's graph of 64 bits has about so many more nodes than the ripple."""
-REST = 8
+STEPS_A_COLUMN = 4
+"""An episode's length. A good graph can be a move for each column away, and not every move leads there."""
+REST = 4
 """A cell that was changed is masked for so many steps. Otherwise a greedy policy that has found a good
 graph spends the rest of its episode making and undoing one move."""
 
