@@ -15,6 +15,9 @@ from jigwork.tasks.circuits.library import BUFFER, INVERTER, PINS, Arc, Cell, Li
 from jigwork.tasks.circuits.netlist import Netlist
 from jigwork.tasks.circuits.programs import last_lines
 
+READ_LIBRARY = "read_lib -w cells.lib; read_constr limits"
+FANOUT = 6
+"""The most sinks that buffering leaves on a net."""
 CONSTANT = -1
 """In place of the net of an output that ABC found to be constant."""
 
@@ -31,7 +34,7 @@ class CellMapper:
         limits = f"set_driving_cell c{library.cells.index(driver)}\nset_load {output_load * 1000:.6f}\n"
         text = write_liberty(dataclasses.replace(library, name="cells", cells=cells, wire_load=0.0))
         self.abc = AbcProcess()
-        said = self.abc("read_lib -w cells.lib; read_constr limits", {"cells.lib": text, "limits": limits})
+        said = self.abc(READ_LIBRARY, {"cells.lib": text, "limits": limits})
         if not re.search(r"has \d+ cells", said):
             raise JigworkError(f"ABC could not read the library {library.name}:{last_lines(said)}")
 
@@ -47,12 +50,17 @@ class CellMapper:
         halves = rf"{inverter} i0=\1 o=\2~\n{inverter} i0=\2~ o=\2"
         return read_blif(re.sub(pair, halves, result.read_text(encoding="utf-8"))), float(delays[-1]) / 1000
 
-    def sweep(self, netlist: Netlist, slowdowns: Sequence[float], fanout: int = 6) -> list[Netlist]:
+    def sweep(self, netlist: Netlist, slowdowns: Sequence[float], fanout: int = FANOUT) -> list[Netlist]:
         """Buffered and sized for the least delay, and then for each multiple of that delay."""
-        blif, buffer = write_blif(netlist), f"topo; buffer -p -N {fanout}"
-        fastest, least = self.apply(f"{buffer}; upsize; dnsize", blif)
-        targets = (round(1000 * least * slowdown) for slowdown in slowdowns)
-        return [fastest, *(self.apply(f"{buffer}; upsize -D {t}; dnsize -D {t}", blif)[0] for t in targets)]
+        blif = write_blif(netlist)
+        fastest, least = self.apply(sizing(fanout), blif)
+        return [fastest, *(self.apply(sizing(fanout, least * slowdown), blif)[0] for slowdown in slowdowns)]
+
+
+def sizing(fanout: int = FANOUT, target_ns: float = 0.0) -> str:
+    """ABC's script that leaves the logic as it is. With no target it aims at the least delay."""
+    target = round(1000 * target_ns)
+    return f"topo; buffer -p -N {fanout}; upsize -D {target}; dnsize -D {target}"
 
 
 def _doubled(inverter: Cell, wire_load: float) -> Cell:

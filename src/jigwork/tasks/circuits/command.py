@@ -36,13 +36,17 @@ class Command:
             program, *arguments = shlex.split(line) or [""]
         except ValueError as error:
             raise InputError(f"command: {str(error).lower()} in: {line}") from None
+        if not program:
+            raise InputError("command: it is empty; give a program and its arguments")
         if not (found := shutil.which(program)):
             mend = "is not executable; chmod +x it" if "/" in program and Path(program).is_file() else None
             raise InputError(f"command: '{program}' {mend or f'is neither on PATH nor in {Path.cwd()}'}")
-        known = {*FILES, "weight"} - (set() if has_surround else {"surround"})
+        known = {*FILES, "weight"}
         for name in _PLACEHOLDER.findall(" ".join(arguments)):
             if name not in known:
                 raise InputError(f"command: there is no placeholder {{{name}}}; {suggest(name, known)}")
+            if name == "surround" and not has_surround:
+                raise InputError("command: it names {surround}, and the run has no surround")
         self.name = Path(program).name
         self.words, self.identity = [], []
         for word in (found, *arguments):

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from jigwork.core.errors import InputError, JigworkError
 
 SECONDS = 600.0
+PROCESSES = 2
+"""How many share a batch of work. It is fixed, so that results are the same on any machine."""
 _YOSYS = "from pyosys import libyosys; libyosys.run_pass('script commands.ys')"
 
 

@@ -13,9 +13,8 @@ from jigwork.tasks.circuits import verilog
 from jigwork.tasks.circuits.abc_process import AbcProcess
 from jigwork.tasks.circuits.netlist import Circuit, bits
 from jigwork.tasks.circuits.problem import Problem
-from jigwork.tasks.circuits.programs import last_lines, workspace, yosys
+from jigwork.tasks.circuits.programs import PROCESSES, last_lines, workspace, yosys
 
-PROCESSES = 2
 BATCH = 25
 """Files for one Yosys process, which holds them all in memory."""
 MAX_BDD_NODES = 2_000_000

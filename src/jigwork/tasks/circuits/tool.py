@@ -2,12 +2,16 @@
 
 Every adder architecture of Yosys is mapped to the whole library in several ways, and the promising results
 are buffered and sized for a sweep of delay targets. The logic is not rewritten first: ABC's scripts for
-that erase the architecture, and gave no better design.
+that erase the architecture, and hardly move the front.
 """
 
 import json
-from contextlib import suppress
+import math
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -16,12 +20,14 @@ from jigwork.core.errors import JigworkError
 from jigwork.core.files import write_file
 from jigwork.pool.keys import digest
 from jigwork.tasks.circuits import verilog
-from jigwork.tasks.circuits.cell_mapper import CellMapper
+from jigwork.tasks.circuits.cell_mapper import FANOUT, CellMapper, sizing, write_blif
 from jigwork.tasks.circuits.designs import Design, pack, pareto, unpack
 from jigwork.tasks.circuits.fingerprint import code_version, fingerprint
+from jigwork.tasks.circuits.graphs import brent_kung
 from jigwork.tasks.circuits.netlist import Circuit, Netlist, bits
 from jigwork.tasks.circuits.problem import Problem
-from jigwork.tasks.circuits.programs import last_lines, workspace, yosys, yosys_version
+from jigwork.tasks.circuits.programs import PROCESSES, last_lines, workspace, yosys, yosys_version
+from jigwork.tasks.circuits.synthesis import map_graph
 from jigwork.tasks.circuits.timing import time_netlist
 
 ARCHITECTURES = {
@@ -34,7 +40,6 @@ ARCHITECTURES = {
 """The file that gives Yosys each one's carry logic."""
 MAPPINGS = (
     # The order matters: &nf counts levels until the first `map` has given the cells their delays.
-    "&get -n; &nf -R 10; &put",
     "&get -n; &nf -R 1000; &put",
     "&get -n; &dch; &nf -R 10; &put",
     "amap -m",
@@ -46,12 +51,12 @@ MAPPINGS = (
     "map -G 250",
     "&get -n; &nf -K 3; &put",
     "&get -n; &nf -K 3 -R 30; &put",
+    "&get -n; &nf -K 4 -R 20; &put",
+    "&get -n; &dch; &nf -K 3; &put",
 )
 """Each of these gave points of the front for sky130 or osu018. `dch` only adds choices to the structure."""
-FANOUTS = 4, 6, 10
-SLOWDOWNS = 1.04, 1.1, 1.2, 1.4
-PROMISING = 1.06
-"""A mapping is swept unless, after one sizing, another is better by this factor in both area and delay."""
+OTHER_FANOUTS = 4, 10
+SLOWDOWNS = 1.03, 1.08, 1.16, 1.35
 
 _RIPPLE = """
 (* techmap_celltype = "$lcu" *)
@@ -60,6 +65,24 @@ module _80_ripple #(parameter WIDTH = 1) (input [WIDTH-1:0] P, G, input CI, outp
   assign CO = G | (P & carry[WIDTH-1:0]);
 endmodule
 """
+
+
+class _Job(NamedTuple):
+    script: str
+    blif: str
+    origin: str
+    fanout: int = FANOUT
+
+    def sized(self, fanout: int, target_ns: float = 0.0) -> "_Job":
+        return self._replace(script=sizing(fanout, target_ns), fanout=fanout)
+
+
+class _Trial(NamedTuple):
+    job: _Job
+    design: Design
+    netlist: Netlist
+    delay: float
+    """By ABC's timer, which is what its targets refer to."""
 
 
 def tool_designs(problem: Problem, cache: Path | None) -> list[Design]:
@@ -80,30 +103,44 @@ def tool_designs(problem: Problem, cache: Path | None) -> list[Design]:
 
 
 def _tuned(problem: Problem) -> list[Design]:
-    logic, timing = _elaborated(problem.circuit), ""
-    mapper = CellMapper(problem.library, problem.driver, problem.output_load, problem.wire_load)
-    trials: list[tuple[Design, Design]] = []
-    with mapper.abc:
-        for mapping in MAPPINGS:
-            for name, blif in logic.items():
-                mapped, _ = mapper.apply(
-                    f"strash; {mapping}", blif.replace("\n.names", f"{timing}\n.names", 1)
-                )
-                timing = timing or _arrivals(problem, mapped)
-                trials.append(
-                    (_timed(problem, mapped, name), _timed(problem, mapper.sweep(mapped, ())[0], name))
-                )
-        designs = [design for trial in trials for design in trial]
-        front, swept = pareto(designs), set()
-        for trial in trials:
-            unsized = trial[0]
-            if unsized[1:3] not in swept and any(_is_promising(design, front) for design in trial):
-                swept.add(unsized[1:3])
-                assert unsized.netlist
-                for fanout in FANOUTS:
-                    netlists = mapper.sweep(unsized.netlist, SLOWDOWNS, fanout)
-                    designs += [_timed(problem, netlist, unsized.origin) for netlist in netlists]
-    return pareto(designs)
+    """Each round of sizing takes only the trials that have come near the front."""
+    arrivals, boundary = _arrivals(problem), (problem.driver, problem.output_load, problem.wire_load)
+    logic = {
+        name: blif.replace("\n.names", f"{arrivals}\n.names", 1)
+        for name, blif in _elaborated(problem.circuit).items()
+    }
+    with ExitStack() as stack:
+        threads = stack.enter_context(ThreadPoolExecutor(PROCESSES))
+        mappers = [CellMapper(problem.library, *boundary) for _ in range(PROCESSES)]
+        for mapper in mappers:
+            stack.enter_context(mapper.abc)
+
+        def attempt(jobs: list[_Job]) -> list[_Trial]:
+            # Jobs are dealt out in turn, so that each ABC sees the same ones in every run.
+            def share(k: int) -> list[tuple[_Job, Netlist, float]]:
+                return [(job, *mappers[k].apply(job.script, job.blif)) for job in jobs[k::PROCESSES]]
+
+            done = chain.from_iterable(threads.map(share, range(PROCESSES)))
+            return [_Trial(job, _timed(problem, net, job.origin), net, delay) for job, net, delay in done]
+
+        unsized = attempt([_Job(f"strash; {way}", logic[name], name) for way in MAPPINGS for name in logic])
+        starts = [_Job("", write_blif(t.netlist), t.job.origin) for t in _near(unsized, math.inf)]
+        trials = attempt([job.sized(FANOUT) for job in starts])
+        trials += attempt([t.job.sized(fanout) for t in _near(trials, 1.06) for fanout in OTHER_FANOUTS])
+        trials += attempt(
+            [t.job.sized(t.job.fanout, t.delay * x) for t in _near(trials, 1.01) for x in SLOWDOWNS]
+        )
+    return pareto(trial.design for trial in unsized + trials)
+
+
+def _near(trials: list[_Trial], factor: float) -> list[_Trial]:
+    """The distinct ones that no other beats by `factor` in both area and delay."""
+    distinct = {(trial.design.area, trial.design.delay): trial for trial in trials}
+    return [
+        trial
+        for (area, delay), trial in distinct.items()
+        if not any(a * factor < area and d * factor < delay for a, d in distinct)
+    ]
 
 
 def _elaborated(circuit: Circuit) -> dict[str, str]:
@@ -120,10 +157,11 @@ def _elaborated(circuit: Circuit) -> dict[str, str]:
         return {name: (folder / f"{name}.blif").read_text(encoding="utf-8") for name in ARCHITECTURES}
 
 
-def _arrivals(problem: Problem, netlist: Netlist) -> str:
+def _arrivals(problem: Problem) -> str:
     """BLIF lines that tell `map` when each input comes, in picoseconds. ABC's sizing takes no such times."""
     times = problem.arrival
     if problem.surround:
+        netlist = map_graph(problem, brent_kung(problem.circuit.columns))
         times = time_netlist(problem, netlist).arrival[: netlist.sources].max(axis=1)
     inputs = zip(bits(problem.circuit.inputs), 1000 * (times - times.min()), strict=True)
     return "".join(f"\n.input_arrival {bit} {time:.1f} {time:.1f}" for bit, time in inputs)
@@ -133,7 +171,3 @@ def _timed(problem: Problem, netlist: Netlist, origin: str) -> Design:
     graph = np.zeros((problem.circuit.columns,) * 2, np.uint8)
     delay = float(time_netlist(problem, netlist).delay)
     return Design(graph, netlist.area(problem.library), delay, origin, netlist)
-
-
-def _is_promising(design: Design, front: list[Design]) -> bool:
-    return not any(d.area * PROMISING < design.area and d.delay * PROMISING < design.delay for d in front)
