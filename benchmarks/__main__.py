@@ -6,9 +6,9 @@ import json
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import docking, gym, pool
+from benchmarks import circuits, docking, gym, pool
 
-BENCHMARKS = docking.BENCHMARKS | gym.BENCHMARKS | pool.BENCHMARKS
+BENCHMARKS = circuits.BENCHMARKS | docking.BENCHMARKS | gym.BENCHMARKS | pool.BENCHMARKS
 
 
 def main() -> None:
