@@ -49,7 +49,9 @@ WORTH_RANGE = (1.0, 8.0)
 WORTH_STEP = 2e-5
 
 # Nothing here allocates, and counting references to arrays would cost more than the moves do.
-kernel = njit(cache=True, nogil=True, _nrt=False)
+kernel = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+_int: Any = np.int64
+"""In Numba, `int` leaves a byte a byte, and each mix of types would be compiled anew."""
 
 
 class Walk(NamedTuple):
@@ -111,7 +113,7 @@ def _anneal(chain: Chain, leg: Leg, worth: float, best: Graph) -> float:
 def _pick(chain: Chain, count: int) -> int:
     """A random number below `count`, from the high bits of Knuth's 64-bit congruential generator."""
     chain.random = chain.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(chain.random >> np.uint64(33)) * count >> 31
+    return _int(chain.random >> np.uint64(33)) * count >> 31
 
 
 @kernel
@@ -154,7 +156,7 @@ def _push(chain: Chain, top: int, high: int, low: int, level: int) -> int:
 
 @kernel
 def _peek(chain: Chain, i: int) -> tuple[int, int, int]:
-    return np.int64(chain.stack[i, 0]), np.int64(chain.stack[i, 1]), np.int64(chain.stack[i, 2])
+    return _int(chain.stack[i, 0]), _int(chain.stack[i, 1]), _int(chain.stack[i, 2])
 
 
 @kernel
@@ -163,7 +165,7 @@ def _push_children(chain: Chain, top: int, high: int, low: int, level: int) -> i
         if low != BOTTOM and chain.split[high, BOTTOM] == low:
             top = _push(chain, top, high, BOTTOM, level)
         for i in range(chain.degree[high]):
-            end = np.int64(chain.ends[high, i])
+            end = _int(chain.ends[high, i])
             if chain.split[end, low] == high:
                 top = _push(chain, top, end, low, level)
             elif low != BOTTOM and chain.split[high, end] == low:
@@ -191,7 +193,7 @@ def _relevel(chain: Chain, high: int, low: int) -> None:
     while top:
         top -= 1
         high, low, _ = _peek(chain, top)
-        split = np.int64(chain.split[high, low])
+        split = _int(chain.split[high, low])
         level = _joined(chain, high, split, low) if split != BOTTOM else 0
         if level != chain.level[high, low]:
             chain.level[high, low] = level
@@ -204,10 +206,10 @@ def _source(chain: Chain, high: int, low: int) -> tuple[int, int]:
 
     The level is ABSENT if one new node is not enough, or if the cuts are the wrong way round.
     """
-    level, split = np.int64(chain.level[high, low]), BOTTOM
+    level, split = _int(chain.level[high, low]), BOTTOM
     if level == ABSENT:
         for i in range(chain.degree[high]):
-            end = np.int64(chain.ends[high, i])
+            end = _int(chain.ends[high, i])
             if _joined(chain, high, end, low) < level:
                 level, split = _joined(chain, high, end, low), end
     return level, split
@@ -228,7 +230,7 @@ def _release(chain: Chain, high: int, low: int) -> int:
     while done < top:
         high, low, _ = _peek(chain, done)
         done += 1
-        split = np.int64(chain.split[high, low])
+        split = _int(chain.split[high, low])
         _count(chain, high, split, low, -1)
         for a, b in ((high, split), (split, low)):
             if chain.children[a, b] == 0 and b != BOTTOM and chain.split[a, b] != BOTTOM:
@@ -254,16 +256,16 @@ def _is_taken(chain: Chain, cost: float, temperature: float) -> bool:
 @kernel
 def _resplit(chain: Chain, temperature: float) -> None:
     """Try another split for a random node, creating the parents that it lacks and freeing what it leaves."""
-    high = np.int64(chain.cuts[1 + _pick(chain, chain.columns)])
+    high = _int(chain.cuts[1 + _pick(chain, chain.columns)])
     i = _pick(chain, chain.degree[high] + 1)
-    low = np.int64(chain.ends[high, i]) if i < chain.degree[high] else BOTTOM
+    low = _int(chain.ends[high, i]) if i < chain.degree[high] else BOTTOM
     if chain.level[high, low] == ABSENT:
         high, low = low, high
-    old = np.int64(chain.split[high, low])
+    old = _int(chain.split[high, low])
     if old == BOTTOM:
         return
     near = (high, old, low)[_pick(chain, 2 if low == BOTTOM else 3)]
-    split = np.int64(chain.ends[near, _pick(chain, chain.degree[near])])
+    split = _int(chain.ends[near, _pick(chain, chain.degree[near])])
     if split == old:
         return
     upper_level, upper = _source(chain, high, split)
@@ -278,7 +280,7 @@ def _resplit(chain: Chain, temperature: float) -> None:
     if not _is_taken(chain, (upper != BOTTOM) + (lower != BOTTOM) - (released - 1), temperature):
         for i in range(released):
             a, b, _ = _peek(chain, i)
-            _count(chain, a, np.int64(chain.split[a, b]), b, 1)
+            _count(chain, a, _int(chain.split[a, b]), b, 1)
         _claim(chain, high, low, split, upper, lower, -1)
         return
     for i in range(1, released):
@@ -296,14 +298,14 @@ def _resplit(chain: Chain, temperature: float) -> None:
 @kernel
 def _widen(chain: Chain, worth: float, temperature: float) -> None:
     """Try to make a random input a node of two inputs, and to give the new cut between them its output."""
-    high = np.int64(chain.cuts[1 + _pick(chain, chain.columns)])
-    low = np.int64(chain.below[high])
+    high = _int(chain.cuts[1 + _pick(chain, chain.columns)])
+    low = _int(chain.below[high])
     if low != BOTTOM and chain.level[low, BOTTOM] >= chain.depth:
         return
     if not (_fits(chain, high, low, 1) and _is_taken(chain, 1 + (low != BOTTOM) - worth, temperature)):
         return
     chain.columns += 1
-    cut = np.int64(chain.cuts[chain.columns])
+    cut = _int(chain.cuts[chain.columns])
     for a, b in ((high, cut), (cut, low)):
         chain.below[a], chain.level[a, b] = b, 0
         _link(chain, a, b)
@@ -320,11 +322,11 @@ def _widen(chain: Chain, worth: float, temperature: float) -> None:
 def _narrow(chain: Chain, worth: float, temperature: float) -> None:
     """Try to join two inputs, of which nothing is made but their node and the lower one's output."""
     i = 1 + _pick(chain, chain.columns)
-    cut = np.int64(chain.cuts[i])
-    low = np.int64(chain.below[cut])
+    cut = _int(chain.cuts[i])
+    low = _int(chain.below[cut])
     if chain.columns < 3 or cut == chain.top or chain.degree[cut] != 1 + (low != BOTTOM):
         return
-    high = np.int64(chain.ends[cut, 1 if chain.ends[cut, 0] == low else 0])
+    high = _int(chain.ends[cut, 1 if chain.ends[cut, 0] == low else 0])
     if chain.split[high, low] != cut or chain.children[high, cut] != 1:
         return
     if not _is_taken(chain, worth - 1 - (low != BOTTOM), temperature):
@@ -355,7 +357,7 @@ def _load(chain: Chain, graph: Graph, depth: int) -> None:
         chain.below[msb + 1], chain.level[msb + 1, msb] = msb, 0
         _link(chain, msb + 1, msb)
         for lsb in range(msb - 1, -1, -1):
-            split = np.int64(graph[msb, lsb])
+            split = _int(graph[msb, lsb])
             if split:
                 _count(chain, msb + 1, split, lsb, 1)
                 _create(chain, msb + 1, split, lsb)
@@ -366,7 +368,7 @@ def _write(chain: Chain, graph: Graph) -> None:
     """Fill in a graph of the chain's present width."""
     position, cut = chain.stack[:, 0], chain.top
     for i in range(chain.columns, -1, -1):
-        position[cut], cut = i, np.int64(chain.below[cut])
+        position[cut], cut = i, _int(chain.below[cut])
     for high in chain.cuts[1 : chain.columns + 1]:
         for low in chain.cuts[: chain.columns + 1]:
             if low != chain.top:
