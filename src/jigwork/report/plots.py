@@ -24,7 +24,9 @@ def to_svg(figure: Figure) -> str:
         figure.savefig(
             buffer, format="svg", dpi=150, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )
-    return buffer.getvalue()[buffer.getvalue().index("<svg") :]
+    rest = buffer.getvalue().partition("<svg")[2]
+    # Matplotlib's one style rule is for every element, and so would restyle the page's other drawings.
+    return '<svg class="plot"' + rest.replace(">*{", ">.plot *{", 1)
 
 
 def learning_curve(history: list[dict[str, Any]], metric: Metric) -> list[Section]:

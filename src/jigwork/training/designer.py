@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from jigwork.core.config import RunConfig
-from jigwork.core.contracts import SEARCH, Task
+from jigwork.core.contracts import SEARCH, Saved, Task
 from jigwork.core.errors import InputError, JigworkError
 from jigwork.core.runs import Run
 from jigwork.learn.designs import load_designs, save_designs
@@ -35,8 +35,11 @@ class Designer:
 
     def __init__(self, run: Run, task: Task, pupil: Trainee | None = None) -> None:
         self._run, self._pupil, self.headline = run, pupil, pupil.headline if pupil else None
-        self._saved, progress = load_designs(run) if run.designs.exists() else (None, {})
-        own = Notes(**progress)
+        self._saved: Saved | None = None
+        own = Notes()
+        if run.designs.exists():
+            self._saved, progress = load_designs(run)
+            own = Notes(**progress)
         self.notes, self._step = pupil.notes if pupil else own, own.step
         self.search = task.search(run.config, run.cache)
         self._is_unsaved = False

@@ -143,7 +143,7 @@ def refuse_for_designs(task: Task | type[Task], **options: object) -> None:
 def _of_designs(run: Run, task: Task, change: str) -> Evaluation:
     saved, progress = load_designs(run)
     verdict, step = task.judge(saved, run), progress["step"]
-    subject = f"the designs of {run.name} (step {step:,} of {max(step, run.config.training.steps):,}){change}"
+    subject = f"{run.name} (designs at step {step:,} of {max(step, run.config.training.steps):,}){change}"
     names = [metric.name for metric in task.metrics if metric.name in verdict.figures["policy"]]
     estimates = {
         contender: {name: Estimate(figures.get(name), None, None) for name in names}

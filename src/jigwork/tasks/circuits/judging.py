@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jigwork.core.contracts import Remark, Saved, Section, Verdict
+from jigwork.core.contracts import Remark, Saved, Verdict
 from jigwork.core.runs import Run
 from jigwork.learn.designs import no_designs
 from jigwork.tasks.circuits import graphs
 from jigwork.tasks.circuits.designs import Design, pareto, unpack
 from jigwork.tasks.circuits.evaluators import Evaluator
+from jigwork.tasks.circuits.fewest import lower_bound
+from jigwork.tasks.circuits.figures import front_sections, size_sections
 from jigwork.tasks.circuits.front import thinned
 from jigwork.tasks.circuits.library import Library
 from jigwork.tasks.circuits.power import estimate_power
@@ -108,18 +110,10 @@ def judge_front(saved: Saved, run: Run, evaluator: Evaluator) -> Verdict:
         if (gap := fronts.ours[0].delay / rival[0].delay - 1) > 0:
             sentence = f"The fastest design found is {gap:.2%} slower than the fastest {name} design"
             remarks[f"behind_{name}"] = Remark(gap, sentence)
-
-    def sections() -> list[Section]:
-        from jigwork.tasks.circuits.figures import front_sections
-
-        return front_sections(evaluator, *fronts)
-
-    return Verdict(len(fronts.ours), figures, remarks, sections)
+    return Verdict(len(fronts.ours), figures, remarks, partial(front_sections, evaluator, *fronts))
 
 
 def judge_size(saved: Saved, run: Run, columns: int, depth: int) -> Verdict:
-    from jigwork.tasks.circuits.figures import size_sections
-
     ours = smallest(found(saved, run, None))
     built = {name: build(columns) for name, build in graphs.CLASSICS.items()}
     classics = [
@@ -130,7 +124,7 @@ def judge_size(saved: Saved, run: Run, columns: int, depth: int) -> Verdict:
     for name, graph in (("policy", ours.graph), (rival.origin, rival.graph)):
         nodes = graphs.nodes(graph)
         figures[name] = {"nodes_saved": int(rival.area) - nodes, "nodes": nodes, "depth": graphs.depth(graph)}
-    bound = 2 * columns - 2 - min(depth, columns - 1)
+    bound = lower_bound(columns, depth)
     sentence = (
         f"By Snir's bound, no graph of {columns} inputs within {depth} levels has fewer than {bound} nodes"
     )
@@ -142,7 +136,7 @@ def smallest(designs: Sequence[Design]) -> Design:
 
 
 def _figures(problem: Problem, front: list[Design], rivals: dict[str, list[Design]]) -> dict[str, float]:
-    fastest, figures = front[0], {}
+    fastest, figures = front[0], dict[str, float]()
     for name, rival in rivals.items():
         saved = savings(front, rival)
         kinds = {

@@ -172,6 +172,11 @@ class CircuitsTask(Task):
         return agent.host_env(self.config, self.evaluator)
 
     def _default_steps(self) -> int:
+        if self.is_size:
+            require_extra()
+            from jigwork.tasks.circuits.fewest import steps
+
+            return steps(self.config.columns)
         from jigwork.tasks.circuits.search import default_steps
 
         return default_steps(self.config)
