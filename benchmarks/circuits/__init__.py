@@ -11,8 +11,9 @@ def evaluate() -> Row:
     found = measure("circuits.evaluate")
     ours, peer = (mean(library[side] for library in found.values()) for side in ("ours", "peer"))
     note = "; ".join(
-        f"{name}: {f['ours']:.2f} ms against {f['abc']:.1f} + {f['sta']:.1f}, our first call {f['first']:.1f} s; "
-        f"our cost is {f['cost']:+.1%} against the best of ABC's four targets, and no higher in {f['wins']:.0%}"
+        f"{name}: {f['ours']:.2f} ms against {f['abc']:.1f} + {f['sta']:.1f}, our first call "
+        f"{f['first']:.1f} s; our cost is {f['cost']:+.1%} against the best of ABC's four targets, "
+        f"and no higher in {f['wins']:.0%}"
         for name, f in found.items()
     )
     return Row(ours, peer, "ABC and OpenSTA", "ms a point", peer / ours, note)

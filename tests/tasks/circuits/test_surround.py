@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.circuits.samples import SURROUND
 from jigwork.core.errors import InputError
-from jigwork.tasks.circuits import graphs, surround, verilog
+from jigwork.tasks.circuits import graphs, surround, surround_logic, verilog
 from jigwork.tasks.circuits import opensta as sta
 from jigwork.tasks.circuits.config import CircuitsConfig
 from jigwork.tasks.circuits.netlist import Port, bits
@@ -79,7 +79,8 @@ def test_shared_constant_and_open_bits_and_odd_names(read, opensta, osu018, dont
       wire [4:0] r;
       inner i (.p({2'b01, n9, n9}), .q(\in.x  & {4{circuit}}), .r(r));
       assign \wire = {r[3], r[3:0], 2'b0, n9};
-      assign same = \in.x [1] & circuit, never = (n9 & circuit) & (~n9 & r[0]), again = (n9 & r[1]) | (n9 & ~r[1]);
+      assign same = \in.x [1] & circuit, never = (n9 & circuit) & (~n9 & r[0]);
+      assign again = (n9 & r[1]) | (n9 & ~r[1]);
     endmodule"""
     problem = read(text, carry_in=True, liberty=osu018, dont_use=dont_use)
     assert problem.surround.inputs[-1] == Port("tied", 3)
@@ -129,3 +130,9 @@ def test_too_many_gates_are_refused(read, monkeypatch):
     monkeypatch.setattr(surround, "MAX_GATES", 10)
     with pytest.raises(InputError, match="gates; keep only the logic near"):
         read(f"{HEAD}adder u (.a(x * y), .b(y), .sum(s)); endmodule")
+
+
+def test_logic_that_takes_yosys_too_long_is_refused(read, monkeypatch):
+    monkeypatch.setattr(surround_logic, "SECONDS", 0.001)
+    with pytest.raises(InputError, match=r"Yosys was stopped after .* keep only the logic near"):
+        read(f"{HEAD}{PLAIN}endmodule")

@@ -83,7 +83,7 @@ def _disguised(cell: Cell, index: int, wire_load: float) -> Cell:
 
     def wired(table: Table) -> Table:
         # ABC fits a line between the first load and the last but one, so two loads are too few.
-        loads = table.loads if len(table.loads) > 2 else np.linspace(*table.loads, 3)
+        loads = table.loads if len(table.loads) > 2 else np.insert(table.loads, 1, table.loads.mean())
         return Table(table.slews, loads, table(table.slews[:, None], loads + wire_load))
 
     arcs = tuple(arc._replace(delay=wired(arc.delay), slew=wired(arc.slew)) for arc in cell.arcs)

@@ -15,7 +15,16 @@ from jigwork.core.errors import InputError, JigworkError
 SECONDS = 600.0
 PROCESSES = 2
 """How many share a batch of work. It is fixed, so that results are the same on any machine."""
-_YOSYS = "from pyosys import libyosys; libyosys.run_pass('script commands.ys')"
+_YOSYS = """
+from pyosys import libyosys
+for line in open("commands.ys", encoding="utf-8"):
+    libyosys.run_pass(line)
+"""
+"""Line by line, since its own `script` takes twice as long."""
+
+
+class StoppedError(JigworkError):
+    """A program ran out of time."""
 
 
 class Ended(NamedTuple):
@@ -55,7 +64,7 @@ def run(
             errors="replace",
         )
     except subprocess.TimeoutExpired:
-        raise JigworkError(f"{name} was stopped after {seconds:g} s") from None
+        raise StoppedError(f"{name} was stopped after {seconds:g} s") from None
     except OSError as error:
         raise JigworkError(f"{name} cannot be started: {error.strerror}") from None
     return Ended(done.returncode, done.stdout, done.stderr or "")

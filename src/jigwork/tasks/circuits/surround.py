@@ -13,6 +13,7 @@ from jigwork.core.errors import InputError
 from jigwork.tasks.circuits.cell_mapper import CONSTANT, CellMapper, repeater_cells
 from jigwork.tasks.circuits.library import PINS, Library
 from jigwork.tasks.circuits.netlist import Circuit, Netlist, Port, Surround
+from jigwork.tasks.circuits.programs import StoppedError
 from jigwork.tasks.circuits.surround_logic import (
     MAX_GATES,
     Logic,
@@ -36,6 +37,8 @@ def read_surround(path: Path, circuit: Circuit, library: Library) -> Surround:
             raise too_large()
     except RefusedError as error:
         raise InputError(f"surround: {path}: {error}") from None
+    except StoppedError as error:
+        raise InputError(f"surround: {path}: {error}; keep only the logic near the circuit") from None
     return surround
 
 

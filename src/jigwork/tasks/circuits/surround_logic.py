@@ -13,7 +13,8 @@ from jigwork.tasks.circuits.programs import last_lines, workspace, yosys
 
 MAX_GATES = 4000
 MAX_BYTES = 10_000_000
-SECONDS = 120.0
+SECONDS = 30.0
+"""Yosys needs about a second for the most gates that are allowed."""
 _NODES_FOR_A_GATE = 10
 """No library's cells absorb more AND nodes and inverters than this on average."""
 
@@ -81,7 +82,8 @@ def _top(modules: dict[str, Module], circuit: Circuit) -> str:
     for name, module in modules.items():
         for cell in module["cells"].values():
             parents.setdefault(cell["type"], set()).add(name)
-    holders, waiting = set(), [str(circuit.kind)]
+    holders: set[str] = set()
+    waiting = [str(circuit.kind)]
     while waiting:
         fresh = parents.get(waiting.pop(), set()) - holders
         holders |= fresh
@@ -120,8 +122,8 @@ def _cut(module: Module, circuit: Circuit) -> Logic:
         elif kind not in ("$print", "$check"):
             raise RefusedError(f"{name} is a {kind}, which has no logic to time; replace it with ports")
     if len(instances) != 1:
-        names = "".join(f", {name}" for name, _ in instances[:4])
-        raise RefusedError(f"it must hold `{circuit.kind}` once, and has {len(instances)} instances{names}")
+        listed = "".join(f", {name}" for name, _ in instances[:4])
+        raise RefusedError(f"it must hold `{circuit.kind}` once, and has {len(instances)} instances{listed}")
     operands, results = _ports(*instances[0], circuit)
     driven += results
     if len(set(driven)) < len(driven) or any(isinstance(bit, str) for bit in driven):
