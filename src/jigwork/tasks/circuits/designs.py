@@ -1,11 +1,13 @@
 """Designs, their Pareto front, and the arrays that a run keeps them in."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Int, UInt8
 
+from jigwork.core.contracts import Saved
 from jigwork.core.errors import InputError
 from jigwork.tasks.circuits.library import PINS, Library
 from jigwork.tasks.circuits.netlist import Netlist
@@ -26,6 +28,10 @@ class Design(NamedTuple):
     netlist: Netlist | None = None
     labels: Int[np.ndarray, " gates"] | None = None
     """What each gate computes, so that annealing can go on from here."""
+
+    def cost(self, weight: float) -> float:
+        """`weight`, between 0 and 1, is the importance of delay."""
+        return (1 - weight) * math.log(self.area) + weight * math.log(self.delay)
 
 
 def pareto(designs: Iterable[Design]) -> list[Design]:
@@ -73,3 +79,12 @@ def unpack(arrays: Mapping[str, np.ndarray], notes: Any, name: str, library: Lib
         labels = arrays.get(f"{name}.{i}.labels")
         designs.append(Design(graph, note["area"], note["delay"], note["origin"], netlist, labels))
     return designs
+
+
+def store(saved: Saved, name: str, designs: Sequence[Design], library: Library | None) -> None:
+    arrays, saved.notes[name] = pack(designs, name, library)
+    saved.arrays.update(arrays)
+
+
+def restore(saved: Saved, name: str, library: Library | None) -> list[Design]:
+    return unpack(saved.arrays, saved.notes[name], name, library)

@@ -1,6 +1,5 @@
 """The three ways from a graph to an area and a delay: our own synthesis, ABC's, and a user's command."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -54,6 +53,10 @@ class Evaluator:
         """The graph in cells, at the least (1 - weight) ln area + weight ln delay that is found."""
         return synthesise(self.problem, graph, weight)._replace(origin=origin)
 
+    def completed(self, design: Design, weight: float) -> Design:
+        """A design that has only a graph and the figures of `tool`, with its netlist."""
+        return self.design(design.graph, weight, design.origin)
+
     def judge(self, designs: Sequence[Design]) -> list[Design]:
         """The same designs in the same order, with their final figures."""
         netlists = [design.netlist for design in designs if design.netlist]
@@ -89,7 +92,7 @@ class AbcEvaluator(Evaluator):
             )
             for netlist in netlists
         ]
-        return min(designs, key=lambda d: (1 - weight) * math.log(d.area) + weight * math.log(d.delay))
+        return min(designs, key=lambda d: d.cost(weight))
 
     def _program(self) -> Any:
         return yosys_version()
@@ -111,6 +114,9 @@ class CommandEvaluator(Evaluator):
     def design(self, graph: Graph, weight: float, origin: str) -> Design:
         design = super().design(graph, weight, origin)
         return self._measured(design, verilog.portable(self.problem.circuit, graph), weight)
+
+    def completed(self, design: Design, weight: float) -> Design:
+        return design._replace(netlist=synthesise(self.problem, design.graph, weight).netlist)
 
     def judge(self, designs: Sequence[Design]) -> list[Design]:
         """Designs of a graph already have the command's figures. The tool's, which have none, are measured.

@@ -58,6 +58,8 @@ _SIZE_METRICS = (
     Metric("nodes", "prefix nodes"),
     Metric("depth", "levels of nodes"),
 )
+STEPS_A_COLUMN = {"builtin": 8000, "abc": 200, "command": 40}
+"""Annealing's default budget, by evaluator."""
 _INCLUDE = re.compile(rb'(`include\s*")([^"\n\0]+)(?=")')
 
 
@@ -177,9 +179,7 @@ class CircuitsTask(Task):
             from jigwork.tasks.circuits.fewest import steps
 
             return steps(self.config.columns)
-        from jigwork.tasks.circuits.search import default_steps
-
-        return default_steps(self.config)
+        return STEPS_A_COLUMN[self.config.evaluator] * self.config.columns
 
 
 def require_extra() -> None:

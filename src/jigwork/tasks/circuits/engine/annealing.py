@@ -8,8 +8,16 @@ import numpy as np
 from jigwork.tasks.circuits.engine.delays import drain, propagate, refresh
 from jigwork.tasks.circuits.engine.kernel import kernel
 from jigwork.tasks.circuits.engine.labels import NO_LABEL
-from jigwork.tasks.circuits.engine.layout import FREE, LOGIC, State
-from jigwork.tasks.circuits.engine.moves import change_size, regroup, remap, resplit, swap_pins
+from jigwork.tasks.circuits.engine.layout import FREE, LOGIC, REPEATER, State
+from jigwork.tasks.circuits.engine.moves import (
+    change_size,
+    dissolve,
+    flip_node,
+    regroup,
+    remap,
+    resplit,
+    swap_pins,
+)
 from jigwork.tasks.circuits.engine.wiring import below, commit, reap, slack, undo, uniform
 
 OVERLOAD_COST = 100.0
@@ -32,7 +40,7 @@ class Climate(NamedTuple):
     mix: tuple[float, float, float, float, float]
     """The running shares of resizing, pin swaps, regrouping, remapping and flipping. The rest resplit."""
     refresh_every: int = 300
-    patience: float = 2.0
+    patience: float = 1.2
     tolerance: float = 0.003
     noise: float = 2.0
 
@@ -50,36 +58,38 @@ def _pick(s: State, draws: int) -> int:
 
 
 @kernel
-def _move(s: State, climate: Climate) -> int:
-    """Make a random move; -1 if it came to nothing."""
+def _move(s: State, climate: Climate) -> bool:
     n, luck = _pick(s, 6 if uniform(s) < climate.focus else 1), uniform(s)
     s.noise = s.unit_area * (0.2 + climate.noise * uniform(s))
-    sizing, swapping, regrouping, remapping, flipping = climate.mix
+    gate, (sizing, swapping, regrouping, remapping, flipping) = s.gate[n], climate.mix
+    # Many moves add a repeater or a clone, and they would pile up if few took one away.
+    is_extra = gate.role == REPEATER or (gate.role == LOGIC and (gate.twin != 0 or s.word[gate.label] != n))
+    if is_extra and (uniform(s) < 0.4 or (gate.role == REPEATER and luck >= regrouping)):
+        return dissolve(s, n)
     if swapping <= luck < regrouping:
-        return 2 if regroup(s, n) else -1
-    if s.gate[n].role < LOGIC:
-        return -1
+        return regroup(s, n)
+    if gate.role < LOGIC:
+        return False
     if luck < sizing:
-        return 0 if change_size(s, n) else -1
+        return change_size(s, n)
     if luck < swapping:
-        return 1 if swap_pins(s, n) else -1
-    if luck < flipping or s.is_frozen:
-        return 3 + int(luck >= remapping) if remap(s, n, int(luck >= remapping)) else -1
-    return 5 if resplit(s, n) else -1
+        return swap_pins(s, n)
+    if luck < remapping:
+        return remap(s, n, np.int64(0))
+    return flip_node(s, n) if luck < flipping or s.is_frozen else resplit(s, n)
 
 
 @kernel
 def _is_accepted(s: State, climate: Climate) -> bool:
     """Metropolis's rule. The allowance is drawn first, so that a hopeless move is not timed to the end."""
-    now, before = s.now, s.before
+    reap(s)
+    now, before, limit = s.now, s.before, np.inf
     allowance = -climate.temperature * s.unit_area * math.log(1 - uniform(s)) - (now.area - before.area)
     price = climate.exchange * before.area / before.delay
     if before.excess < 1e-6:
         if allowance < 0 and s.least_slack > 2 * s.softness + 4 * s.spread + s.tolerance:
             return False
         limit = before.latest + climate.patience * max(allowance, 0.0) / price + s.spread + s.tolerance
-    else:
-        limit = np.inf
     if not propagate(s, limit):
         return False
     overload = OVERLOAD_COST * s.unit_area * (now.excess - before.excess)
@@ -92,14 +102,8 @@ def anneal(s: State, moves: int, climate: Climate) -> None:
     for i in range(moves):
         if i % climate.refresh_every == 0:
             refresh(s, climate.softness * s.unit_delay, climate.spread * s.unit_delay)
-        kind = _move(s, climate)
-        if kind >= 0:
-            reap(s)
-            s.stats[kind, 0] += 1
-            if _is_accepted(s, climate):
-                s.stats[kind, 1] += 1
-                s.stats[kind, 2] += s.now.area != s.before.area
-                commit(s)
-                continue
-        drain(s)
-        undo(s)
+        if _move(s, climate) and _is_accepted(s, climate):
+            commit(s)
+        else:
+            drain(s)
+            undo(s)

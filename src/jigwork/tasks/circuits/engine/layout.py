@@ -91,7 +91,6 @@ STATE = _record(
     rounding="f4",
     spread="f4",
     arc_delay=("f4", 4 * PINS),
-    stats=("i8", (8, 3)),
     tolerance="f4",
     # The problem
     node_kind="i8",

@@ -122,11 +122,33 @@ def regroup(s: State, n: int) -> bool:
 
 
 @kernel
+def _reads(s: State, rule: int, label: int) -> bool:
+    """Whether the rule that was just chosen has the label among its operands."""
+    found = False
+    for pin in range(s.cell[s.rule[rule].cell].pins):
+        found |= s.operand_label[s.rule[rule].operand[pin]] == label
+    return found
+
+
+@kernel
+def _is_same(s: State, rule: int, n: int) -> bool:
+    gate = s.gate[n]
+    is_same = s.cell[gate.cell].first_size == s.cell[s.rule[rule].cell].first_size
+    for pin in range(gate.pins):
+        is_same &= _reads(s, rule, np.int64(s.gate[gate.input[pin]].label))
+    return is_same
+
+
+@kernel
 def _replace(s: State, n: int, flips: int) -> int:
     """Compute `n` by another gate, inverted if it `flips`: the net that takes its place, or 0."""
+    return _replace_by(s, n, flips, choose_rule(s, s.gate[n].label ^ flips, n))
+
+
+@kernel
+def _replace_by(s: State, n: int, flips: int, rule: int) -> int:
     label = s.gate[n].label ^ flips
-    rule = choose_rule(s, label, n)
-    if rule < 0:
+    if rule < 0 or (not flips and not s.written and _is_same(s, rule, n)):
         return 0
     unlist(s, n)
     heir = plan(s, label, rule, n if uniform(s) < 0.7 else 0)
@@ -163,13 +185,10 @@ def _spare_inverter(s: State, inverter: int) -> bool:
         if follower.role != LOGIC or not follower.first_sink:
             continue
         flips = int(uniform(s) < 0.25)
-        rule, needs_it = choose_rule(s, follower.label ^ flips, sink >> 3), False
-        if rule < 0:
-            continue
-        for pin in range(s.cell[s.rule[rule].cell].pins):
-            needs_it |= s.operand_label[s.rule[rule].operand[pin]] == s.gate[inverter].label
-        if not needs_it and not _replace(s, sink >> 3, flips):
-            return False
+        rule = choose_rule(s, follower.label ^ flips, sink >> 3)
+        if rule >= 0 and not _reads(s, rule, np.int64(s.gate[inverter].label)):
+            if not _replace_by(s, sink >> 3, flips, rule):
+                return False
     s.unwanted, s.noise = 0, noise
     return True
 
@@ -177,12 +196,23 @@ def _spare_inverter(s: State, inverter: int) -> bool:
 @kernel
 def remap(s: State, n: int, flips: int) -> bool:
     """Compute a signal with other cells, or its inverse in its place."""
-    if is_source(s, np.int64(s.gate[n].label)):
-        return False
-    if s.gate[n].role == REPEATER:
-        return _spare_inverter(s, n) and s.spawned > 0
     heir = _replace(s, n, flips)
     return heir != 0 and (not flips or _spare_inverter(s, heir))
+
+
+@kernel
+def dissolve(s: State, n: int) -> bool:
+    """Do without a repeater or a clone: by a twin, by flipping what drives it, or by remapping its sinks."""
+    gate = s.gate[n]
+    twin, driver = any_with(s, np.int64(gate.label), n), np.int64(gate.input[0])
+    if twin:
+        hand_over(s, n, twin)
+        return True
+    if gate.role == LOGIC:
+        return False
+    if s.gate[driver].role == LOGIC and uniform(s) < 0.5:
+        return remap(s, driver, 1)
+    return _spare_inverter(s, n) and s.spawned > 0
 
 
 @kernel
@@ -210,17 +240,31 @@ def resplit(s: State, n: int) -> bool:
     if split == old:
         return False
     write(s, split_place(msb, lsb), split)
-    count = 0
     for inverted in range(2):
         write(s, label_of(H, msb, lsb) + inverted, 0)
-        for own in (G, P):
-            other = np.int64(s.word[label_of(own, msb, lsb) + inverted])
-            while other:
-                if s.gate[other].role == LOGIC:
-                    s.order[count] = other
+    return _remap_node(s, msb, lsb, int(uniform(s) < 0.35))
+
+
+@kernel
+def flip_node(s: State, n: int) -> bool:
+    """Invert a node's generate and its propagate together, since they share an input."""
+    kind, msb, lsb = parts(np.int64(s.gate[n].label))
+    return (
+        _remap_node(s, msb, lsb, 1) if kind in (G, P) and msb != lsb and uniform(s) < 0.5 else remap(s, n, 1)
+    )
+
+
+@kernel
+def _remap_node(s: State, msb: int, lsb: int, flips: int) -> bool:
+    count = 0
+    for inverted in range(2):
+        for kind in (G, P):
+            n = np.int64(s.word[label_of(kind, msb, lsb) + inverted])
+            while n:
+                if s.gate[n].role == LOGIC:
+                    s.order[count] = n
                     count += 1
-                other = np.int64(s.gate[other].twin)
-    flips = int(uniform(s) < 0.35)
+                n = np.int64(s.gate[n].twin)
     for i in range(count):
         if not remap(s, np.int64(s.order[i]), flips):
             return False
