@@ -62,7 +62,9 @@ def _abc(problem: Problem, mapped: list[Netlist]) -> tuple[list[Netlist], float]
         for name, blif in files.items():
             least = mapper.apply(sizing(), blif)[1]
             for slowdown in (0, *SLOWDOWNS):
-                lines.append(f"read_blif {name}; {sizing(target_ns=least * slowdown)}; write_verilog out.v")
+                lines.append(
+                    f"read_blif -n {name}; {sizing(target_ns=least * slowdown)}; write_verilog out.v"
+                )
         write_files(abc.folder, files | {"batch": "\n".join([*lines, ""]), "none": f"{READ_LIBRARY}\n"})
         batch, none = (
             _child_seconds(lambda script=script: run("ABC", [abc_program(), "-s", "-f", script], abc.folder))

@@ -41,3 +41,11 @@ def test_the_other_circuits_even_with_late_inputs_and_no_buffer(kind, osu018):
     problem = Problem.of(config)
     assert not problem.library.repeaters(BUFFER)
     assert min(design.delay for design in proved_front(problem)) > 0.3
+
+
+def test_the_tool_is_told_when_inputs_arrive(osu018, monkeypatch):
+    monkeypatch.setattr(tool, "MAPPINGS", ("map -G 250",))
+    problem = Problem.of(CircuitsConfig(width=16, liberty=osu018, arrival_ns=(0,) * 5 + (2,) + (0,) * 10))
+    told = tool.tool_designs(problem, None)[0]
+    monkeypatch.setattr(tool, "_arrivals", lambda problem: "")
+    assert told.delay < tool.tool_designs(problem, None)[0].delay

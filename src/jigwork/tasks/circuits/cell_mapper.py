@@ -42,7 +42,9 @@ class CellMapper:
         """What `script` makes of `blif`, and ABC's own figure for its delay in ns."""
         result = self.abc.folder / "out.blif"
         result.unlink(missing_ok=True)
-        said = self.abc(f"read_blif in.blif; {script}; topo; stime; write_blif out.blif", {"in.blif": blif})
+        # Only the reader that -n picks keeps arrival times.
+        commands = f"read_blif -n in.blif; {script}; topo; stime; write_blif out.blif"
+        said = self.abc(commands, {"in.blif": blif})
         delays = re.findall(r"Delay\s*=\s*(-?[\d.]+) ps", said)
         if not (delays and result.exists()):
             raise JigworkError(f"ABC could not map to the library {self.library.name}:{last_lines(said)}")

@@ -105,10 +105,12 @@ def tool_designs(problem: Problem, cache: Path | None) -> list[Design]:
 def _tuned(problem: Problem) -> list[Design]:
     """Each round of sizing takes only the trials that have come near the front."""
     arrivals, boundary = _arrivals(problem), (problem.driver, problem.output_load, problem.wire_load)
-    logic = {
-        name: blif.replace("\n.names", f"{arrivals}\n.names", 1)
+    # Mapping for arrival times gives the faster designs, and mapping without them often the smaller.
+    logic = [
+        (blif.replace("\n.names", f"{times}\n.names", 1), name)
         for name, blif in _elaborated(problem.circuit).items()
-    }
+        for times in dict.fromkeys(["", arrivals])
+    ]
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPoolExecutor(PROCESSES))
         mappers = [CellMapper(problem.library, *boundary) for _ in range(PROCESSES)]
@@ -123,7 +125,7 @@ def _tuned(problem: Problem) -> list[Design]:
             done = chain.from_iterable(threads.map(share, range(PROCESSES)))
             return [_Trial(job, _timed(problem, net, job.origin), net, delay) for job, net, delay in done]
 
-        unsized = attempt([_Job(f"strash; {way}", logic[name], name) for way in MAPPINGS for name in logic])
+        unsized = attempt([_Job(f"strash; {way}", *each) for way in MAPPINGS for each in logic])
         starts = [_Job("", write_blif(t.netlist), t.job.origin) for t in _near(unsized, math.inf)]
         trials = attempt([job.sized(FANOUT) for job in starts])
         trials += attempt([t.job.sized(fanout) for t in _near(trials, 1.06) for fanout in OTHER_FANOUTS])
@@ -164,7 +166,7 @@ def _arrivals(problem: Problem) -> str:
         netlist = map_graph(problem, brent_kung(problem.circuit.columns))
         times = time_netlist(problem, netlist).arrival[: netlist.sources].max(axis=1)
     inputs = zip(bits(problem.circuit.inputs), 1000 * (times - times.min()), strict=True)
-    return "".join(f"\n.input_arrival {bit} {time:.1f} {time:.1f}" for bit, time in inputs)
+    return "".join(f"\n.input_arrival {bit} {time:.1f} {time:.1f}" for bit, time in inputs if time)
 
 
 def _timed(problem: Problem, netlist: Netlist, origin: str) -> Design:
