@@ -1,5 +1,6 @@
 """Runs that an earlier jigwork saved half way. Never write these folders again: add new ones."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from safetensors.numpy import load_file
 import jigwork
 from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import load_notes, named_leaves
+from jigwork.learn.designs import load_designs
 from jigwork.training.history import read_history
 
 HERE = Path(__file__).parent
@@ -35,6 +37,20 @@ def test_it_opens_resumes_and_exports(name, tmp_path):
     policy, observation = jigwork.load_policy(run), run.task().example_observation()
     these, those = (named_leaves(each(each.start(), observation)[1]) for each in (exported, policy))
     assert all(np.allclose(these[key], those[key], atol=1e-5) for key in those)
+
+
+def test_stored_designs_open_resume_and_export(tmp_path):
+    run = Run.open(shutil.copytree(HERE / "circuits_1", tmp_path / "run"))
+    (_, progress), rows = load_designs(run), read_history(run)
+    assert 0 < progress["step"] < run.config.training.steps
+    before = jigwork.evaluate(run).summary()["policy"]
+
+    jigwork.resume(run, quiet=True)
+    assert read_history(run)[: len(rows)] == rows
+    assert load_designs(run)[1]["step"] >= run.config.training.steps
+    front = json.loads((jigwork.export_run(run, "verilog", tmp_path / "out") / "front.json").read_text())
+    assert front[0]["delay_ns"] <= before["fastest_ns"] * 1.001
+    assert front[-1]["area"] <= before["smallest_area"]
 
 
 def test_a_stored_policy_acts_as_its_stored_export_does():

@@ -14,7 +14,7 @@ from jigwork.core.contracts import Remark, Saved, Verdict
 from jigwork.core.runs import Run
 from jigwork.learn.designs import no_designs
 from jigwork.tasks.circuits import graphs
-from jigwork.tasks.circuits.designs import Design, pareto, unpack
+from jigwork.tasks.circuits.designs import Design, pareto, restore
 from jigwork.tasks.circuits.evaluators import Evaluator
 from jigwork.tasks.circuits.fewest import lower_bound
 from jigwork.tasks.circuits.figures import front_sections, size_sections
@@ -73,7 +73,7 @@ def area_at(front: Sequence[Design], delays: np.ndarray) -> np.ndarray:
 
 def found(saved: Saved, run: Run, library: Library | None) -> list[Design]:
     """The search's own designs, of which there must be one."""
-    if not (designs := unpack(saved.arrays, saved.notes["front"], "front", library)):
+    if not (designs := restore(saved, "front", library)):
         raise no_designs(run)
     return designs
 
@@ -82,7 +82,7 @@ def final_fronts(saved: Saved, run: Run, evaluator: Evaluator) -> Fronts:
     """What `eval` compares. `ours` is exactly what an export writes."""
     problem = evaluator.problem
     front = found(saved, run, problem.library)
-    classics = unpack(saved.arrays, saved.notes["classics"], "classics", problem.library)
+    classics = restore(saved, "classics", problem.library)
     if not classics:
         raise no_designs(run)
     # All are measured before any is left out, since two timers can order close designs differently.
