@@ -118,7 +118,7 @@ def _drawings(title: str, named: Iterable[tuple[str, Graph]]) -> Section:
         (f"{name}: {graphs.nodes(graph)} nodes in {graphs.depth(graph)} levels", draw_graph(graph))
         for name, graph in named
     ]
-    return Section(title, "The inputs are at the top, with bit 0 on the right.", gallery(panels))
+    return Section(title, "The inputs are at the top, with the lowest on the right.", gallery(panels))
 
 
 def _conditions(evaluator: Evaluator) -> list[Row]:
