@@ -6,7 +6,8 @@ from jigwork.tasks.circuits.engine.bench import Bench
 from jigwork.tasks.circuits.netlist import Netlist
 from jigwork.tasks.circuits.problem import Problem
 
-MOVES_A_COLUMN = 16
+MOVES_A_COLUMN = 3
+MIX = (0.15, 0.45, 0.6, 0.9, 1.0)
 
 
 def map_graph(problem: Problem, graph: Graph) -> Netlist:
@@ -22,6 +23,8 @@ def synthesise(problem: Problem, graph: Graph, weight: float) -> Design:
     """Map, size, buffer, clone and swap pins, to lower (1 - weight) ln area + weight ln delay."""
     bench = Bench.of(problem)
     bench.put_graph(graph)
-    climate = Climate(weight / (1 - weight), 0.0, 0.3, 0.1, 0.8, (0.35, 0.5, 0.8, 0.9, 1.0), 100)
+    exchange = weight / (1 - weight)
+    bench.relax(exchange)
+    climate = Climate(exchange, 0.0, 0.4, 0.15, 0.9, MIX, refresh_every=100, tolerance=0.03)
     bench.anneal(MOVES_A_COLUMN * len(graph), climate, keeps_graph=True)
     return bench.take("synthesis")

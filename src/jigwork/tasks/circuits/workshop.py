@@ -15,23 +15,24 @@ import numpy as np
 from jigwork.core.contracts import Saved
 from jigwork.tasks.circuits.designs import Design, pareto, restore, store
 from jigwork.tasks.circuits.graphs import CLASSICS
-from jigwork.tasks.circuits.polishing import Job, polish
+from jigwork.tasks.circuits.polishing import Aim, Job, polish
 from jigwork.tasks.circuits.problem import Problem
 from jigwork.tasks.circuits.synthesis import synthesise
 
 AHEAD = 16
-EXCHANGES = 0.02, 12.0
-"""From where a ripple is best, to where only delay counts."""
+LEAST_EXCHANGE, MOST_EXCHANGE, KINK = 0.02, 12.0, 2.5
+FASTEST_SHARE, SMALLEST_SHARE = 0.08, 0.03
+"""Of the jobs, for the front's two ends."""
+AREA_STRETCH, WINDOW = 2.5, 0.07
+"""In the way along a front, a share of area counts as so many of delay. Its slope is taken over a window."""
+JITTER = 0.05
+SPREADS = 0.15, 1.0
 FEWEST_MOVES, GROWTH = 400, 1 / 150
 """A job has so many moves for each column, or this share of all the moves before it."""
 GOLDEN = (math.sqrt(5) - 1) / 2
 CLASSIC_EVERY = 4
-HEATS = 0.25, 1.1
+HEATS = 0.17, 0.7
 LOG = None
-
-
-def cost(design: Design, exchange: float) -> float:
-    return math.log(design.area) + exchange * math.log(design.delay)
 
 
 class Workshop:
@@ -75,8 +76,8 @@ class Workshop:
                     LOG.append(
                         (
                             job,
-                            min(cost(d, job.exchange) for d in before),
-                            min([cost(d, job.exchange) for d in self._running[0].result()] or [99]),
+                            min(map(job.aim.cost, before)),
+                            min(map(job.aim.cost, self._running[0].result()), default=99),
                         )
                     )
                 self._take_in(job.start.origin, self._running.popleft().result())
@@ -94,7 +95,8 @@ class Workshop:
         self.front, classics, starts = (restore(saved, name, self._problem.library) for name in names)
         for design in classics:
             self._classics.setdefault(design.origin, []).append(design)
-        self._planned.extend(Job(start, *rest) for start, rest in zip(starts, notes["planned"], strict=True))
+        for start, (aim, *rest) in zip(starts, notes["planned"], strict=True):
+            self._planned.append(Job(start, Aim(*aim), *rest))
         self.moves, self._jobs = notes["moves"], notes["jobs"]
 
     def close(self) -> None:
@@ -110,23 +112,33 @@ class Workshop:
     def _plan(self) -> Job:
         number, random = self._jobs, np.random.default_rng([self._seed, self._jobs])
         self._jobs += 1
-        low, high = EXCHANGES
-        exchange = low * (high / low) ** (number * GOLDEN % 1)
-
-        def best(designs: Sequence[Design]) -> Design:
-            return min(designs, key=lambda design: cost(design, exchange))
-
         is_classic = number % (2 if self._keeps_graphs else CLASSIC_EVERY) == 0
+        front = pareto(d for own in self._classics.values() for d in own) if is_classic else self.front
+        aim = _aim(front, number * GOLDEN % 1)
         if is_classic:
-            ranked = sorted(map(best, self._classics.values()), key=lambda design: cost(design, exchange))
+            ranked = sorted((min(own, key=aim.cost) for own in self._classics.values()), key=aim.cost)
             start = ranked[min(random.geometric(0.5), len(ranked)) - 1]
-        elif self._offered and random.random() < 0.5:
-            start = best(self._offered)
         else:
-            aim = exchange * math.exp(random.normal(0, 0.4))
-            start = min(self.front, key=lambda design: cost(design, aim))._replace(origin=self._origin)
+            nearby = aim._replace(target=aim.target * math.exp(random.normal(0, JITTER)))
+            designs = self._offered if self._offered and random.random() < 0.5 else front
+            start = min(designs, key=nearby.cost)._replace(origin=self._origin)
         moves = max(FEWEST_MOVES * self._problem.circuit.columns, int(GROWTH * self.moves))
-        heat = math.exp(random.uniform(*np.log(HEATS))) * max(exchange, 1) ** 0.5
-        spread = math.exp(random.uniform(*np.log([0.15, 1.5])))
+        heat = math.exp(random.uniform(*np.log(HEATS))) * max(aim.exchange, 1) ** 0.5
+        spread = math.exp(random.uniform(*np.log(SPREADS)))
         seed = int(random.integers(1 << 52))
-        return Job(start, exchange, heat, spread, moves, is_classic or self._keeps_graphs, seed)
+        return Job(start, aim, heat, spread, moves, is_classic or self._keeps_graphs, seed)
+
+
+def _aim(front: Sequence[Design], share: float) -> Aim:
+    """The place that lies this share of the way along a front, or beyond either end."""
+    if share < FASTEST_SHARE:
+        return Aim(front[0].delay, MOST_EXCHANGE, 1.0)
+    if share > 1 - SMALLEST_SHARE or len(front) == 1:
+        return Aim(front[-1].delay, LEAST_EXCHANGE, 1.0)
+    delays, areas = np.log([[design.delay, design.area] for design in front]).T
+    way = delays - AREA_STRETCH * areas
+    place = np.interp(share, (FASTEST_SHARE, 1 - SMALLEST_SHARE), way[[0, -1]])
+    around = place + (way[-1] - way[0]) * np.array([-WINDOW, 0, WINDOW])
+    (faster, target, slower), (larger, _, smaller) = (np.interp(around, way, y) for y in (delays, areas))
+    exchange = np.clip((larger - smaller) / (slower - faster), 5 * LEAST_EXCHANGE, MOST_EXCHANGE)
+    return Aim(math.exp(target), float(exchange), KINK)

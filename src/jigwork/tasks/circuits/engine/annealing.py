@@ -39,6 +39,9 @@ class Climate(NamedTuple):
     """The chance of trying the most critical of a few gates, and not just any."""
     mix: tuple[float, float, float, float, float]
     """The running shares of resizing, pin swaps, regrouping, remapping and flipping. The rest resplit."""
+    target: float = 0.0
+    kink: float = 1.0
+    """The exchange is so many times larger above the `target` delay, and smaller below it."""
     refresh_every: int = 300
     patience: float = 1.2
     tolerance: float = 0.003
@@ -80,29 +83,37 @@ def _move(s: State, climate: Climate) -> bool:
 
 
 @kernel
-def _is_accepted(s: State, climate: Climate) -> bool:
+def _bent(lateness: float, kink: float) -> float:
+    return lateness * kink if lateness > 0 else lateness / kink
+
+
+@kernel
+def _is_accepted(s: State, climate: Climate, target: float) -> bool:
     """Metropolis's rule. The allowance is drawn first, so that a hopeless move is not timed to the end."""
     reap(s)
     now, before, limit = s.now, s.before, np.inf
     allowance = -climate.temperature * s.unit_area * math.log(1 - uniform(s)) - (now.area - before.area)
-    price = climate.exchange * before.area / before.delay
+    price, kink = climate.exchange * before.area / before.delay, climate.kink
+    late = _bent(before.delay - target, kink)
     if before.excess < 1e-6:
         if allowance < 0 and s.least_slack > 2 * s.softness + 4 * s.spread + s.tolerance:
             return False
-        limit = before.latest + climate.patience * max(allowance, 0.0) / price + s.spread + s.tolerance
+        room = target + _bent(late + max(allowance, 0.0) / price, 1 / kink) - before.delay
+        limit = before.latest + climate.patience * room + s.spread + s.tolerance
     if not propagate(s, limit):
         return False
     overload = OVERLOAD_COST * s.unit_area * (now.excess - before.excess)
-    return price * (now.delay - before.delay) + overload <= allowance
+    return price * (_bent(now.delay - target, kink) - late) + overload <= allowance
 
 
 @kernel
 def anneal(s: State, moves: int, climate: Climate) -> None:
-    s.tolerance = climate.tolerance * s.unit_delay
+    s.tolerance, target = climate.tolerance * s.unit_delay, 0.0
     for i in range(moves):
         if i % climate.refresh_every == 0:
             refresh(s, climate.softness * s.unit_delay, climate.spread * s.unit_delay)
-        if _move(s, climate) and _is_accepted(s, climate):
+            target = climate.target + s.now.delay - s.now.latest
+        if _move(s, climate) and _is_accepted(s, climate, target):
             commit(s)
         else:
             drain(s)

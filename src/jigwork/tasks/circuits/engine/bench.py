@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jigwork.tasks.circuits.designs import Design, Graph
-from jigwork.tasks.circuits.engine import annealing, delays, transfer
+from jigwork.tasks.circuits.engine import annealing, delays, relaxation, transfer
 from jigwork.tasks.circuits.engine.frame import load_frame
 from jigwork.tasks.circuits.engine.kit import load_kit
 from jigwork.tasks.circuits.engine.labels import NO_LABEL
@@ -56,6 +56,9 @@ class Bench:
         assert design.netlist is not None
         self._clear(np.array(design.graph, np.uint8, order="C"), seed)
         self._put(design.netlist, design.labels)
+
+    def relax(self, exchange: float) -> None:
+        relaxation.relax(self._state, exchange)
 
     def anneal(self, moves: int, climate: annealing.Climate, keeps_graph: bool) -> None:
         self._state["is_frozen"] = keeps_graph

@@ -161,8 +161,8 @@ def sort_gates(s: State) -> int:
 
 
 @kernel
-def refresh(s: State, softness: float, spread: float) -> None:
-    """Work out every load, time and tail anew."""
+def refresh(s: State, softness: float, spread: float) -> int:
+    """Work out every load, time and tail anew. It leaves the gates sorted, and counts them."""
     drain(s)
     s.softness, s.rounding, s.spread = softness, 0.25 / softness if softness else 0.0, spread
     total = sort_gates(s)
@@ -182,6 +182,7 @@ def refresh(s: State, softness: float, spread: float) -> None:
         _pass_tail_back(s, s.gate[s.order[i]])
     _finish(s)
     commit(s)
+    return total
 
 
 @kernel

@@ -78,7 +78,7 @@ def _describe(record: Record, cell: Cell, first_patch: int) -> np.ndarray:
     record["first_patch"], record["load_stride"] = first_patch, (len(slews) - 1) * len(keys)
     record["pins"], record["capacitance"][: len(cell.inputs)] = len(cell.inputs), cell.capacitance
     record["area"], record["max_load"] = cell.area, min(cell.max_load, 1e30)
-    record["resistance"] = resistance(cell)
+    record["resistance"], record["intrinsic"] = resistance(cell), np.mean(_pin_delays(cell, 0.0))
     return _patches(np.stack([worst[key] for key in keys]), slews, loads)
 
 
