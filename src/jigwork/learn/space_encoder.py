@@ -113,6 +113,9 @@ class SpaceEncoder(eqx.Module):
 class GridEncoder(SpaceEncoder):
     """For an observation of bytes as [rows, columns, planes], and one choice of [rows, columns, moves]."""
 
+    def __init__(self, spaces: Spaces) -> None:
+        super().__init__(spaces)
+
     @property
     def sizes(self) -> Sizes:
         rows, columns, planes = dict(self.fields)[OBSERVATION].shape

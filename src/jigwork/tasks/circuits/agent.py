@@ -38,7 +38,9 @@ def defaults(learner: str, config: CircuitsConfig) -> dict[str, dict[str, Any]]:
         "exploration_steps": 2000,
         "replay_size": 8192,
     }
-    return pool | {"dqn": dqn, "training": {"steps": steps, "validate_every": steps // VALIDATIONS}}
+    # Every checkpoint holds replay, and a step takes 14 bytes for each cell.
+    training = {"steps": steps, "validate_every": steps // VALIDATIONS, "replay_gigabytes": 0.25}
+    return pool | {"dqn": dqn, "training": training}
 
 
 def host_env(config: CircuitsConfig, evaluator: Evaluator) -> HostEnv:

@@ -11,7 +11,7 @@ from jigwork.tasks.circuits import graphs, planes
 from jigwork.tasks.circuits.config import CircuitsConfig
 from jigwork.training.host.sheet import JOBS
 
-WEIGHTS = (0.15, 0.3, 0.45, 0.6, 0.8)
+WEIGHTS = (0.2, 0.35, 0.5, 0.7, 0.9)
 """An episode has one of these trade-offs. With so few, a graph that is met again is often in the cache."""
 STARTS = ("ripple", "Sklansky")
 MOVES = (graphs.add, graphs.delete)
