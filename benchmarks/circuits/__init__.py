@@ -22,8 +22,22 @@ def evaluate() -> Row:
 def timing() -> Row:
     found = measure("circuits.timing")
     worst = max(library["worst"] for library in found.values())
-    note = "; ".join(f"{name}: worst {f['worst']:.4f}%, mean {f['mean']:.4f}%" for name, f in found.items())
+    note = "; ".join(f"{name}: worst {f['worst']:.1e}%, mean {f['mean']:.1e}%" for name, f in found.items())
     return Row(worst, TOLERANCE_PERCENT, "the limit", "% from OpenSTA", TOLERANCE_PERCENT / worst, note)
 
 
-BENCHMARKS = {"circuits.evaluate": evaluate, "circuits.timing": timing}
+def dqn() -> Row:
+    found = {width: measure("circuits.learners", width) for width in (16, 32)}
+    ours, peer = (mean(f[side] for f in found.values()) for side in ("dqn", "equal_time"))
+    note = "; ".join(
+        f"{width} bits, {f['evaluations']:,} evaluations in {f['seconds']:.0f} s: DQN {f['dqn']:.1%}, "
+        f"annealing {f['equal_evaluations']:.1%} at equal evaluations and {f['equal_time']:.1%} at equal "
+        f"time, the default search {f['default']:.1%}"
+        for width, f in found.items()
+    )
+    # The ratio is of areas, since a saving can be zero or less.
+    peer_name, ratio = "annealing over the same actions, at equal time", (1 - peer) / (1 - ours)
+    return Row(100 * ours, 100 * peer, peer_name, "% less area than the classics", ratio, note)
+
+
+BENCHMARKS = {"circuits.dqn": dqn, "circuits.evaluate": evaluate, "circuits.timing": timing}
