@@ -60,6 +60,7 @@ def policy_shapes(run: Run) -> Policy:
 
 def policy_file(run: Run, checkpoint: Checkpoint | None) -> Path:
     """A checkpoint's file: by default the best, or the last if none has been validated."""
+    run.require_policy()
     checkpoint = checkpoint or ("best" if run.checkpoint("best").exists() else "last")
     if not run.checkpoint(checkpoint).is_file():
         mend = "it ships with its best only" if run.is_builtin else f"run `jigwork resume {run.folder}`"

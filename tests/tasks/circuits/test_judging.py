@@ -19,16 +19,16 @@ RIVAL = front((1, 100), (2, 50), (8, 40))
 def test_savings_worked_by_hand():
     # From 1 to 2 a fifth is saved, from 2 to 4 a tenth, from 4 to 8 two fifths, and at 8 a quarter.
     found = savings(front((0.5, 80), (2, 45), (4, 30), (9, 1)), RIVAL)
-    assert found == pytest.approx((0.25, 0.1, (0.2 + 0.1 + 0.4) / 3, (0.2 + 2 * 0.1 + 4 * 0.4) / 7))
+    assert found == pytest.approx((0.4, 0.1, (0.2 + 0.1 + 0.4) / 3, (0.2 + 2 * 0.1 + 4 * 0.4) / 7, 0.25))
 
 
-def test_a_wide_step_of_the_rival_is_not_the_largest_saving():
-    assert savings(front((1, 100), (1.99, 50), (8, 40)), RIVAL).most == 0
+def test_a_wide_step_of_the_rival_is_no_matched_saving():
+    assert savings(front((1, 100), (1.99, 50), (8, 40)), RIVAL).matched == 0
 
 
 def test_being_too_slow_saves_nothing_and_shows_in_the_least():
-    assert savings(front((2, 25)), RIVAL) == pytest.approx((0.5, -1, 2 * 0.5 / 3, 6 * 0.5 / 7))
-    assert savings(front((9, 1)), RIVAL) == (-1, -1, 0, 0)
+    assert savings(front((2, 25)), RIVAL) == pytest.approx((0.5, -1, 2 * 0.5 / 3, 6 * 0.5 / 7, 0.5))
+    assert savings(front((9, 1)), RIVAL) == (-1, -1, 0, 0, -1)
 
 
 def test_being_larger_is_a_negative_saving():
@@ -36,7 +36,7 @@ def test_being_larger_is_a_negative_saving():
 
 
 def test_a_rival_of_one_design_is_met_at_its_delay():
-    assert savings(front((1, 30), (3, 10)), front((2, 40))) == (0.25,) * 4
+    assert savings(front((1, 30), (3, 10)), front((2, 40))) == (0.25,) * 5
 
 
 FRONTS = st.lists(st.tuples(st.integers(1, 30), st.integers(1, 99)), min_size=1).map(lambda p: front(*p))
@@ -54,4 +54,4 @@ def test_savings_agree_with_looking_at_every_whole_delay(ours, rival):
         shares = [share(delay) or 0 for delay in delays]
         assert found.linear_mean == pytest.approx(np.mean(shares))
         assert found.mean == pytest.approx(np.average(shares, weights=[math.log(1 + 1 / d) for d in delays]))
-    assert savings(rival, rival) == (0, 0, 0, 0)
+    assert savings(rival, rival) == (0,) * 5

@@ -41,11 +41,12 @@ class Savings(NamedTuple):
     """Shares of a rival's area, over the delays from its fastest design to its smallest."""
 
     most: float
-    """At the delay of one of its designs: in between, the width of its steps would count as a saving."""
     least: float
     mean: float
     """Evenly in log delay. Where we have no design that is fast enough, nothing is saved."""
     linear_mean: float
+    matched: float
+    """The most at the delay of one of its designs, where the width of its steps cannot count as a saving."""
 
 
 def savings(ours: Sequence[Design], rival: Sequence[Design]) -> Savings:
@@ -60,9 +61,7 @@ def savings(ours: Sequence[Design], rival: Sequence[Design]) -> Savings:
         np.average(counted[:-1], weights=np.diff(scale)) if scale[-1] > scale[0] else counted[0]
         for scale in (np.log(delays), delays)
     )
-    own_points = is_reached & np.isin(delays, theirs)
-    most = shares[own_points].max() if own_points.any() else UNREACHED
-    return Savings(float(most), float(shown.min()), *map(float, means))
+    return Savings(*map(float, (shown.max(), shown.min(), *means, shown[np.isin(delays, theirs)].max())))
 
 
 def area_at(front: Sequence[Design], delays: np.ndarray) -> np.ndarray:
@@ -141,6 +140,7 @@ def _figures(problem: Problem, front: list[Design], rivals: dict[str, list[Desig
         saved = savings(front, rival)
         kinds = {
             "": saved.most,
+            "matched_": saved.matched,
             "least_": saved.least,
             "mean_": saved.mean,
             "linear_mean_": saved.linear_mean,

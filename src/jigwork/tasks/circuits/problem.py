@@ -47,13 +47,24 @@ class Problem:
             arrival, required = [0.0] * len(bits(surround.inputs)), np.zeros(len(bits(surround.outputs)))
         inverters = (library.cells[i] for i in library.repeaters(INVERTER))
         smallest = min(inverters, key=lambda cell: (cell.area, cell.capacitance.mean()))
-        load, wire = config.output_load_ff, config.wire_load_ff
+        load = (
+            2 * float(smallest.capacitance.mean())
+            if config.output_load_ff is None
+            else config.output_load_ff / 1000
+        )
+        wire = library.wire_load if config.wire_load_ff is None else config.wire_load_ff / 1000
+        most = max(library.cells[i].max_load for kind in (INVERTER, BUFFER) for i in library.repeaters(kind))
+        if load + wire > most:
+            raise InputError(
+                f"output_load_ff and wire_load_ff come to {1000 * (load + wire):g} fF, and no buffer or inverter "
+                f"of the library may drive more than {1000 * most:g} fF"
+            )
         return Problem(
             circuit,
             library,
             _driver(library, config.driving_cell),
-            2 * float(smallest.capacitance.mean()) if load is None else load / 1000,
-            library.wire_load if wire is None else wire / 1000,
+            load,
+            wire,
             np.array(arrival),
             required.max() - required,
             surround,

@@ -7,6 +7,8 @@ from jigwork.tasks.circuits.netlist import Netlist
 from jigwork.tasks.circuits.problem import Problem
 
 MOVES_A_COLUMN = 3
+MOST_MENDINGS, MOVES_A_MENDING = 40, 200
+"""It goes on while a gate drives more than the library allows, as a heavy load on the outputs can cause."""
 MIX = (0.15, 0.45, 0.6, 0.9, 1.0)
 
 
@@ -27,4 +29,7 @@ def synthesise(problem: Problem, graph: Graph, weight: float) -> Design:
     bench.relax(exchange)
     climate = Climate(exchange, 0.0, 0.4, 0.15, 0.9, MIX, refresh_every=100, tolerance=0.03)
     bench.anneal(MOVES_A_COLUMN * len(graph), climate, keeps_graph=True)
+    for _ in range(MOST_MENDINGS):
+        if bench.is_overloaded:
+            bench.anneal(MOVES_A_MENDING * len(graph), climate._replace(focus=0.0), keeps_graph=True)
     return bench.take("synthesis")

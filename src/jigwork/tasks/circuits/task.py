@@ -38,13 +38,15 @@ if TYPE_CHECKING:
 # The tool comes first, since its designs are the same for every run; each run sizes the classics for itself.
 _FRONT_METRICS = (
     Metric("mean_area_saved_vs_tool", "over the tool's range of delays, evenly in log delay; 0.25 is 25%"),
-    Metric("area_saved_vs_tool", "the most, at the delay of one of the tool's designs"),
+    Metric("area_saved_vs_tool", "the most in that range"),
+    Metric("matched_area_saved_vs_tool", "the most at the delay of one of the tool's designs"),
     Metric(
         "least_area_saved_vs_tool", "the least in that range; -1 if nothing is as fast as the tool's fastest"
     ),
     Metric("mean_area_saved_vs_classic", "as for the tool, against the best classic graph at each delay"),
     Metric("linear_mean_area_saved_vs_classic", "the same, evenly in delay"),
     Metric("area_saved_vs_classic", "the most"),
+    Metric("matched_area_saved_vs_classic", "the most at the delay of a classic design"),
     Metric("least_area_saved_vs_classic", "the least"),
     Metric("fastest_ns", "the least delay"),
     Metric("fastest_area", "of the fastest design, in the library's unit"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jigwork.tasks.circuits.engine.delays import drain, propagate, refresh
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import NO_LABEL
 from jigwork.tasks.circuits.engine.layout import FREE, LOGIC, REPEATER, State
 from jigwork.tasks.circuits.engine.moves import (
@@ -22,6 +22,10 @@ from jigwork.tasks.circuits.engine.wiring import below, commit, reap, slack, und
 
 OVERLOAD_COST = 100.0
 """In inverters' areas, for a gate with twice the load that the library allows it."""
+NOISE = 3.0
+"""In inverters' areas: how much dearer than the cheapest a rule may be, and still be tried."""
+PATIENCE = 1.2
+"""Timing is given up once a path is later than the move can afford, by this factor."""
 
 
 class Climate(NamedTuple):
@@ -43,9 +47,9 @@ class Climate(NamedTuple):
     kink: float = 1.0
     """The exchange is so many times larger above the `target` delay, and smaller below it."""
     refresh_every: int = 300
-    patience: float = 1.2
+    """Moves between full timings, which renew the slacks."""
     tolerance: float = 0.003
-    noise: float = 2.0
+    """A change of fewer than so many inverters' delays is not passed on."""
 
 
 @kernel
@@ -63,7 +67,7 @@ def _pick(s: State, draws: int) -> int:
 @kernel
 def _move(s: State, climate: Climate) -> bool:
     n, luck = _pick(s, 6 if uniform(s) < climate.focus else 1), uniform(s)
-    s.noise = s.unit_area * (0.2 + climate.noise * uniform(s))
+    s.noise = s.unit_area * (0.2 + NOISE * uniform(s))
     gate, (sizing, swapping, regrouping, remapping, flipping) = s.gate[n], climate.mix
     # Many moves add a repeater or a clone, and they would pile up if few took one away.
     is_extra = gate.role == REPEATER or (gate.role == LOGIC and (gate.twin != 0 or s.word[gate.label] != n))
@@ -78,7 +82,7 @@ def _move(s: State, climate: Climate) -> bool:
     if luck < swapping:
         return swap_pins(s, n)
     if luck < remapping:
-        return remap(s, n, np.int64(0))
+        return remap(s, n, whole(0))
     return flip_node(s, n) if luck < flipping or s.is_frozen else resplit(s, n)
 
 
@@ -99,7 +103,7 @@ def _is_accepted(s: State, climate: Climate, target: float) -> bool:
         if allowance < 0 and s.least_slack > 2 * s.softness + 4 * s.spread + s.tolerance:
             return False
         room = target + _bent(late + max(allowance, 0.0) / price, 1 / kink) - before.delay
-        limit = before.latest + climate.patience * room + s.spread + s.tolerance
+        limit = before.latest + PATIENCE * room + s.spread + s.tolerance
     if not propagate(s, limit):
         return False
     overload = OVERLOAD_COST * s.unit_area * (now.excess - before.excess)

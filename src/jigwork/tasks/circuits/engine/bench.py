@@ -105,6 +105,6 @@ class Bench:
     def _put(self, netlist: Netlist, labels: np.ndarray | None) -> None:
         if self._state["frame_top"] + len(netlist.cells) > GATES:
             raise ValueError(f"a netlist of {len(netlist.cells):,} gates is too large to time")
-        arrays = (np.array(part, np.int16, order="C") for part in netlist[1:])
         labels = np.full(len(netlist.cells), NO_LABEL) if labels is None else labels
-        transfer.put_netlist(self._state, *arrays, np.array(labels, np.int32))
+        parts = netlist.cells, netlist.inputs, netlist.outputs, labels
+        transfer.put_netlist(self._state, *(np.array(part, np.int32, order="C") for part in parts))

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, single, whole
 from jigwork.tasks.circuits.engine.layout import BREAKS, FREE, LOGIC, NEVER, RANKS, Record, State
 from jigwork.tasks.circuits.engine.wiring import commit, enqueue, next_sink, touch
 
@@ -20,7 +20,7 @@ def _locate(breaks: np.ndarray, x: float) -> int:
     count = np.int32(0)
     for i in range(BREAKS):
         count = np.int32(count + (x >= breaks[i]))
-    return np.uint32(count)
+    return whole(np.uint32(count))
 
 
 @kernel
@@ -42,12 +42,12 @@ def _value(k: np.ndarray, slew: float, load: float) -> float:
 def _edge(s: State, gate: Record, edge: int) -> tuple[float, float]:
     """The arrival and the slew of one edge of a gate's output."""
     cell, load, softness = s.cell[gate.cell], gate.load[edge], s.softness
-    row, arrival, slew = _row(cell, load), np.float32(NEVER), np.float32(0)
+    row, arrival, slew = _row(cell, load), single(NEVER), single(0)
     for arc in range(cell.first_arc[edge], cell.first_arc[edge + 1]):
         net, cause = s.gate[gate.input[cell.arc_pin[arc]]], cell.arc_edge[arc]
         patch = _patch(s, cell, arc, net.slew[cause], row)
         time = net.arrival[cause] + _value(patch.delay, net.slew[cause], load)
-        closeness = max(softness - abs(time - arrival), np.float32(0))
+        closeness = max(softness - abs(time - arrival), single(0))
         arrival = max(arrival, time) + closeness * closeness * s.rounding
         slew = max(slew, _value(patch.slew, net.slew[cause], load))
     return arrival + gate.offset, slew
@@ -60,12 +60,12 @@ def _retime(s: State, n: int, tolerance: float) -> bool:
     if gate.role >= LOGIC:
         excess = max(max(gate.load[0], gate.load[1]) / s.cell[gate.cell].max_load - 1, 0.0)
         if excess or gate.excess:
-            s.now.excess += np.float32(excess) - gate.excess
+            s.now.excess += single(excess) - gate.excess
             touch(s, n).excess = excess
     (rise, rise_slew), (fall, fall_slew) = _edge(s, gate, 0), _edge(s, gate, 1)
     moved = max(abs(rise - gate.arrival[0]), abs(fall - gate.arrival[1]))
     if (
-        max(moved, np.float32(0.3) * max(abs(rise_slew - gate.slew[0]), abs(fall_slew - gate.slew[1])))
+        max(moved, single(0.3) * max(abs(rise_slew - gate.slew[0]), abs(fall_slew - gate.slew[1])))
         < tolerance
     ):
         return False
@@ -77,15 +77,15 @@ def _retime(s: State, n: int, tolerance: float) -> bool:
 @kernel
 def _finish(s: State) -> None:
     """The latest output, and a soft maximum that every nearly latest one adds to."""
-    latest = np.float32(NEVER)
+    latest = single(NEVER)
     for n in range(s.first_end, s.last_end):
         latest = max(latest, max(s.gate[n].arrival[0], s.gate[n].arrival[1]))
     s.now.latest = s.now.delay = latest
     if s.spread:
-        total, scale = np.float32(0), np.float32(1 / (8 * s.spread))
+        total, scale = single(0), single(1 / (8 * s.spread))
         for n in range(s.first_end, s.last_end):
             for edge in range(2):
-                share = max(np.float32(1) - (latest - s.gate[n].arrival[edge]) * scale, np.float32(0))
+                share = max(single(1) - (latest - s.gate[n].arrival[edge]) * scale, single(0))
                 total += ((share * share) ** 2) ** 2  # close to exp(-lead / spread)
         s.now.delay += s.spread * math.log(total)
 
@@ -97,8 +97,8 @@ def _dequeue(s: State, word: int) -> tuple[int, int]:
         word += 1
     if word == RANKS // 64:
         return 0, word
-    rank = 64 * word + np.int64(trailing_zeros(s.waiting[word]))
-    n = np.int64(s.first_waiting[rank])
+    rank = 64 * word + whole(trailing_zeros(s.waiting[word]))  # type: ignore[call-arg]
+    n = whole(s.first_waiting[rank])
     s.first_waiting[rank], s.is_waiting[n] = s.next_waiting[n], False
     if not s.next_waiting[n]:
         s.waiting[word] &= s.waiting[word] - np.uint64(1)
@@ -126,10 +126,10 @@ def propagate(s: State, limit: float) -> bool:
             if after > limit and after - before > limit - s.now.latest and gate.rank >= s.last_edit:
                 return False
             has_ended |= s.first_end <= n < s.last_end
-            sink = np.int64(gate.first_sink)
+            sink = whole(gate.first_sink)
             while sink:
                 enqueue(s, sink >> 3)
-                word = min(word, np.int64(s.gate[sink >> 3].rank) >> 6)
+                word = min(word, whole(s.gate[sink >> 3].rank) >> 6)
                 sink = next_sink(s, sink)
         n, word = _dequeue(s, word)
     if has_ended:
@@ -149,7 +149,7 @@ def sort_gates(s: State) -> int:
             total += 1
     done = 0
     while done < total:
-        sink = np.int64(s.gate[s.order[done]].first_sink)
+        sink = whole(s.gate[s.order[done]].first_sink)
         done += 1
         while sink:
             s.count[sink >> 3] -= 1
@@ -167,17 +167,17 @@ def refresh(s: State, softness: float, spread: float) -> int:
     s.softness, s.rounding, s.spread = softness, 0.25 / softness if softness else 0.0, spread
     total = sort_gates(s)
     for i in range(total):
-        n = np.int64(s.order[i])
+        n = whole(s.order[i])
         gate = s.gate[n]
         for edge in range(2):
             gate.load[edge] = s.wire_load
             gate.tail[edge] = 0.0 if s.first_end <= n < s.last_end else NEVER
-        sink = np.int64(gate.first_sink)
+        sink = whole(gate.first_sink)
         while sink:
             for edge in range(2):
                 gate.load[edge] += s.cell[s.gate[sink >> 3].cell].capacitance[sink & 7, edge]
             sink = next_sink(s, sink)
-        _retime(s, n, np.float32(0))
+        _retime(s, n, single(0))
     for i in range(total - 1, -1, -1):
         _pass_tail_back(s, s.gate[s.order[i]])
     _finish(s)
@@ -190,7 +190,7 @@ def _pass_tail_back(s: State, gate: Record) -> None:
     """The latest input is charged with the whole of a soft merge, so that a critical path has no slack."""
     cell = s.cell[gate.cell]
     for edge in range(2):
-        load, latest = gate.load[edge], np.float32(NEVER)
+        load, latest = gate.load[edge], single(NEVER)
         row, arcs = _row(cell, load), range(cell.first_arc[edge], cell.first_arc[edge + 1])
         for arc in arcs:
             net, cause = s.gate[gate.input[cell.arc_pin[arc]]], cell.arc_edge[arc]

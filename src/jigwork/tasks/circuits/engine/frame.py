@@ -29,7 +29,8 @@ class _Builder:
     """A net is a gate's number, or minus one minus the number of an output of the circuit."""
 
     def __init__(self, state: State) -> None:
-        self.gates, self.top, self.holes = state["frame"], 1, []
+        self.gates, self.top = state["frame"], 1
+        self.holes: list[tuple[int, int, int]] = []
         self.gates["label"][0] = NO_LABEL
 
     def add(self, role: int, cell: int, nets: list[int], offset: float = 0.0) -> int:

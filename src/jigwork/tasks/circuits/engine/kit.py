@@ -25,7 +25,7 @@ from jigwork.tasks.circuits.problem import Problem, resistance
 Function = tuple[int, int]
 """The number of inputs, and the truth table."""
 DRIVER, LOAD, PROBE = range(3)
-"""After the library's cells come these: what drives an input, what loads an output, and a port with no load."""
+"""These follow the library's cells: an input's driver, an output's load, and a port with no load."""
 
 
 def load_kit(state: State, problem: Problem) -> None:
@@ -109,8 +109,8 @@ def _patches(values: np.ndarray, slews: np.ndarray, loads: np.ndarray) -> np.nda
 def _pin_delays(cell: Cell, load: float) -> list[float]:
     """Each input's mean delay, when its slew is the cell's own at that load."""
     slew = float(cell.arcs[0].slew(cell.arcs[0].slew.slews[0], load))
-    pins = range(len(cell.inputs))
-    return [float(np.mean([a.delay(slew, load) for a in cell.arcs if a.pin == pin] or [0])) for pin in pins]
+    delays = [[float(a.delay(slew, load)) for a in cell.arcs if a.pin == k] for k in range(len(cell.inputs))]
+    return [sum(own) / max(len(own), 1) for own in delays]
 
 
 def _load_sizes(state: State, cells: Sequence[Cell]) -> dict[Function, list[int]]:
@@ -159,7 +159,7 @@ def _symmetries(count: int, table: int) -> list[tuple[int, ...]]:
 def _matches(
     form: Form, cells: Sequence[Cell], sizes: dict[Function, list[int]]
 ) -> Iterator[tuple[int, int, list[int]]]:
-    """Each cell that computes the form or its inverse: whether it inverts, the cell, and each pin's operand."""
+    """Each cell that fits the form: whether it gives the inverse, the cell, and each pin's operand."""
     slots, count = form.slots, len(form.slots)
     variables, everything = _variables(count), (1 << (1 << count)) - 1
     for inversions in itertools.product((0, 1), repeat=count):
@@ -180,7 +180,8 @@ def _matches(
 def _load_rules(
     state: State, forms: list[Form], cells: Sequence[Cell], sizes: dict[Function, list[int]]
 ) -> None:
-    matches, rules = {form: list(_matches(form, cells, sizes)) for form in forms}, []
+    matches = {form: list(_matches(form, cells, sizes)) for form in forms}
+    rules: list[tuple[int, list[int], float]] = []
     for kind, context in itertools.product(range(KINDS), range(CONTEXTS)):
         fitting = [m for form in forms if form.kind == kind and form.holds_in(context) for m in matches[form]]
         plain = sum(not inverted for inverted, _, _ in fitting)

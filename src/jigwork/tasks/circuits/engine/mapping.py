@@ -3,7 +3,7 @@
 import numpy as np
 
 from jigwork.tasks.circuits.engine.forms import CARRY, LEAF, LOWER_LEAF, SLOTS, UPPER_LEAF
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import SPAN, A, B, G, H, P, label_of, parts
 from jigwork.tasks.circuits.engine.layout import LOGIC, REPEATER, SPLITS, State
 from jigwork.tasks.circuits.engine.wiring import connect, next_sink, spawn, uniform, write
@@ -32,27 +32,27 @@ def is_source(s: State, label: int) -> bool:
 
 @kernel
 def has_one_sink(s: State, n: int) -> bool:
-    sink = np.int64(s.gate[n].first_sink)
+    sink = whole(s.gate[n].first_sink)
     return sink != 0 and next_sink(s, sink) == 0
 
 
 @kernel
 def any_with(s: State, label: int, but: int) -> int:
     """A random gate with the label, or 0."""
-    chosen, count, n = 0, 0, np.int64(s.word[label])
+    chosen, count, n = 0, 0, whole(s.word[label])
     while n:
         if n != but:
             count += 1
             if count == 1 or uniform(s) * count < 1:
                 chosen = n
-        n = np.int64(s.gate[n].twin)
+        n = whole(s.gate[n].twin)
     return chosen
 
 
 @kernel
 def _operand_cost(s: State, label: int, old: int) -> float:
     """About the area that using a label would add, once the gate `old` is gone."""
-    n = np.int64(s.word[label])
+    n = whole(s.word[label])
     if n:
         gate = s.gate[n]
         is_lost = n == s.unwanted or (gate.first_sink >> 3 == old and has_one_sink(s, n))
@@ -72,7 +72,7 @@ def _operand_cost(s: State, label: int, old: int) -> float:
 def choose_rule(s: State, label: int, old: int) -> int:
     """The cheapest way to compute a label, give or take `noise`, or -1. It fills `operand_label`."""
     kind, msb, lsb = parts(label)
-    split = np.int64(s.word[split_place(msb, lsb)]) if msb != lsb and kind in (G, P, H) else msb
+    split = whole(s.word[split_place(msb, lsb)]) if msb != lsb and kind in (G, P, H) else msb
     context = UPPER_LEAF * (split == msb) + LOWER_LEAF * (split - 1 == lsb) + CARRY * (lsb == 0)
     context = LEAF if msb == lsb else context
     ends = (msb, lsb, split, split - 1, 0)
@@ -89,7 +89,7 @@ def choose_rule(s: State, label: int, old: int) -> int:
         for pin in range(s.cell[rule.cell].pins):
             cost += s.operand_cost[rule.operand[pin]]
         if cost < least:
-            best, least = np.int64(i), cost
+            best, least = whole(i), cost
     return best
 
 
@@ -100,7 +100,7 @@ def size_like(s: State, cell: int, model: int) -> int:
         return cell
     wanted, best, least = s.cell[s.gate[model].cell].resistance, cell, np.inf
     for i in range(s.cell[cell].sizes):
-        other = np.int64(s.size[s.cell[cell].first_size + i])
+        other = whole(s.size[s.cell[cell].first_size + i])
         ratio = s.cell[other].resistance / wanted
         if max(ratio, 1 / ratio) < least:
             best, least = other, max(ratio, 1 / ratio)
@@ -110,7 +110,7 @@ def size_like(s: State, cell: int, model: int) -> int:
 @kernel
 def plan(s: State, label: int, rule: int, model: int) -> int:
     """A gate by the rule that was just chosen. Its inputs are pending until `resolve`."""
-    n = spawn(s, label, size_like(s, np.int64(s.rule[rule].cell), model), LOGIC)
+    n = spawn(s, label, size_like(s, whole(s.rule[rule].cell), model), LOGIC)
     for pin in range(s.gate[n].pins):
         wire = s.pending[s.pendings]
         wire.gate, wire.pin, wire.label = n, pin, s.operand_label[s.rule[rule].operand[pin]]
@@ -172,6 +172,6 @@ def resolve(s: State) -> bool:
             return False
         s.pendings -= 1
         wire = s.pending[s.pendings]
-        n, pin = np.int64(wire.gate), np.int64(wire.pin)
-        connect(s, n, pin, provide(s, np.int64(wire.label)))
+        n, pin = whole(wire.gate), whole(wire.pin)
+        connect(s, n, pin, provide(s, whole(wire.label)))
     return True

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import G, H, P, label_of, parts
 from jigwork.tasks.circuits.engine.layout import LOGIC, REPEATER, State
 from jigwork.tasks.circuits.engine.mapping import (
@@ -40,7 +40,7 @@ def change_size(s: State, n: int) -> bool:
     place = cell.place + (step if cell.place == 0 or uniform(s) < 0.5 else -step)
     if not 0 <= place < cell.sizes:
         return False
-    resize(s, n, np.int64(s.size[cell.first_size + place]))
+    resize(s, n, whole(s.size[cell.first_size + place]))
     return True
 
 
@@ -55,19 +55,19 @@ def swap_pins(s: State, n: int) -> bool:
     for pin in range(gate.pins):
         if order[pin] != pin:
             disconnect(s, n, pin)
-            connect(s, n, pin, np.int64(nets[order[pin]]))
+            connect(s, n, pin, whole(nets[order[pin]]))
     return True
 
 
 @kernel
 def _some_size(s: State, cell: int) -> int:
-    return np.int64(s.size[s.cell[cell].first_size + int(uniform(s) ** 2 * min(s.cell[cell].sizes, 6))])
+    return whole(s.size[s.cell[cell].first_size + int(uniform(s) ** 2 * min(s.cell[cell].sizes, 6))])
 
 
 @kernel
 def _another_net(s: State, n: int) -> int:
     """A net with the same label as `n`: one that exists, an inverter, a buffer or a clone; or 0."""
-    label, luck = np.int64(s.gate[n].label), uniform(s)
+    label, luck = whole(s.gate[n].label), uniform(s)
     other = any_with(s, label, n)
     if other and luck < 0.7:
         return other
@@ -92,7 +92,7 @@ def _urgency(s: State, sink: int) -> float:
 @kernel
 def regroup(s: State, n: int) -> bool:
     """Give another net some sinks: all, one, or those on one side of a random one by urgency."""
-    chosen, count, sink = 0, 0, np.int64(s.gate[n].first_sink)
+    chosen, count, sink = 0, 0, whole(s.gate[n].first_sink)
     while sink:
         count += 1
         if uniform(s) * count < 1:
@@ -112,7 +112,7 @@ def regroup(s: State, n: int) -> bool:
         low = high = _urgency(s, chosen)
     # An output is one net, so its port and the surround's pins on it move together or not at all.
     takes_output = s.gate[n].role >= LOGIC and (luck >= 0.8 or s.gate[chosen >> 3].role < LOGIC)
-    sink = np.int64(s.gate[n].first_sink)
+    sink = whole(s.gate[n].first_sink)
     while sink:
         following = next_sink(s, sink)
         if takes_output if s.gate[sink >> 3].role < LOGIC else low <= _urgency(s, sink) <= high:
@@ -135,7 +135,7 @@ def _is_same(s: State, rule: int, n: int) -> bool:
     gate = s.gate[n]
     is_same = s.cell[gate.cell].first_size == s.cell[s.rule[rule].cell].first_size
     for pin in range(gate.pins):
-        is_same &= _reads(s, rule, np.int64(s.gate[gate.input[pin]].label))
+        is_same &= _reads(s, rule, whole(s.gate[gate.input[pin]].label))
     return is_same
 
 
@@ -155,7 +155,7 @@ def _replace_by(s: State, n: int, flips: int, rule: int) -> int:
     if not resolve(s):
         return 0
     if flips:
-        sink = np.int64(s.gate[n].first_sink)
+        sink = whole(s.gate[n].first_sink)
         while sink:
             follower = s.gate[sink >> 3]
             if follower.role == REPEATER and follower.label == label and uniform(s) < 0.8:
@@ -175,7 +175,7 @@ def _spare_inverter(s: State, inverter: int) -> bool:
     s.noise = min(noise, 0.3 * s.unit_area)
     skipped = 0
     for _ in range(MOST_FOLLOWERS):
-        sink = np.int64(s.gate[inverter].first_sink)
+        sink = whole(s.gate[inverter].first_sink)
         for _ in range(skipped):
             sink = next_sink(s, sink) if sink else 0
         if not sink:
@@ -186,9 +186,9 @@ def _spare_inverter(s: State, inverter: int) -> bool:
             continue
         flips = int(uniform(s) < 0.25)
         rule = choose_rule(s, follower.label ^ flips, sink >> 3)
-        if rule >= 0 and not _reads(s, rule, np.int64(s.gate[inverter].label)):
-            if not _replace_by(s, sink >> 3, flips, rule):
-                return False
+        can_spare = rule >= 0 and not _reads(s, rule, whole(s.gate[inverter].label))
+        if can_spare and not _replace_by(s, sink >> 3, flips, rule):
+            return False
     s.unwanted, s.noise = 0, noise
     return True
 
@@ -204,7 +204,7 @@ def remap(s: State, n: int, flips: int) -> bool:
 def dissolve(s: State, n: int) -> bool:
     """Do without a repeater or a clone: by a twin, by flipping what drives it, or by remapping its sinks."""
     gate = s.gate[n]
-    twin, driver = any_with(s, np.int64(gate.label), n), np.int64(gate.input[0])
+    twin, driver = any_with(s, whole(gate.label), n), whole(gate.input[0])
     if twin:
         hand_over(s, n, twin)
         return True
@@ -230,10 +230,10 @@ def _hop(s: State, msb: int, lsb: int) -> int:
 @kernel
 def resplit(s: State, n: int) -> bool:
     """Change the prefix graph: give a node an upper parent that exists, or that two nodes join to make."""
-    kind, msb, lsb = parts(np.int64(s.gate[n].label))
+    kind, msb, lsb = parts(whole(s.gate[n].label))
     if kind not in (G, P, H) or msb - lsb < 2:
         return False
-    old = np.int64(s.word[split_place(msb, lsb)])
+    old = whole(s.word[split_place(msb, lsb)])
     split = _hop(s, msb, lsb)
     if split - 1 > lsb and (split == old or uniform(s) < 0.4):
         split = _hop(s, split - 1, lsb)
@@ -248,7 +248,7 @@ def resplit(s: State, n: int) -> bool:
 @kernel
 def flip_node(s: State, n: int) -> bool:
     """Invert a node's generate and its propagate together, since they share an input."""
-    kind, msb, lsb = parts(np.int64(s.gate[n].label))
+    kind, msb, lsb = parts(whole(s.gate[n].label))
     return (
         _remap_node(s, msb, lsb, 1) if kind in (G, P) and msb != lsb and uniform(s) < 0.5 else remap(s, n, 1)
     )
@@ -259,13 +259,12 @@ def _remap_node(s: State, msb: int, lsb: int, flips: int) -> bool:
     count = 0
     for inverted in range(2):
         for kind in (G, P):
-            n = np.int64(s.word[label_of(kind, msb, lsb) + inverted])
+            n = whole(s.word[label_of(kind, msb, lsb) + inverted])
             while n:
                 if s.gate[n].role == LOGIC:
                     s.order[count] = n
                     count += 1
-                n = np.int64(s.gate[n].twin)
-    for i in range(count):
-        if not remap(s, np.int64(s.order[i]), flips):
-            return False
-    return True
+                n = whole(s.gate[n].twin)
+    while count and remap(s, whole(s.order[count - 1]), flips):
+        count -= 1
+    return count == 0

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from jigwork.tasks.circuits.engine.delays import refresh
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import NO_LABEL
 from jigwork.tasks.circuits.engine.layout import LOGIC, State
 from jigwork.tasks.circuits.engine.mapping import repeat
@@ -35,25 +35,25 @@ def _capacitance(s: State, cell: int, pin: int) -> float:
 @kernel
 def _spread_flow(s: State, total: int, spread: float, share: float) -> None:
     """Move each pin's flow this `share` of the way to what the present times give it."""
-    whole = 0.0
+    scale = 0.0
     for n in range(s.now.top):
         is_end = s.first_end <= n < s.last_end
         s.fresh_flow[n] = math.exp((_arrival(s, n) - s.now.latest) / spread) if is_end else 0.0
-        whole += s.fresh_flow[n]
+        scale += s.fresh_flow[n]
         s.flow[n] = 0.0
     for i in range(total - 1, -1, -1):
-        n = np.int64(s.order[i])
+        n = whole(s.order[i])
         gate, latest, weights = s.gate[n], -np.inf, 0.0
         for pin in range(gate.pins):
-            latest = max(latest, _arrival(s, np.int64(gate.input[pin])))
+            latest = max(latest, _arrival(s, whole(gate.input[pin])))
         for pin in range(gate.pins):
-            s.arc_delay[pin] = math.exp((_arrival(s, np.int64(gate.input[pin])) - latest) / spread)
+            s.arc_delay[pin] = math.exp((_arrival(s, whole(gate.input[pin])) - latest) / spread)
             weights += s.arc_delay[pin]
         for pin in range(gate.pins):
             fresh = s.fresh_flow[n] * s.arc_delay[pin] / weights
             s.fresh_flow[gate.input[pin]] += fresh
             kept = (1 - share) * s.pin_flow[n, pin] if share < 1 else 0.0
-            s.pin_flow[n, pin] = kept + share * fresh / whole
+            s.pin_flow[n, pin] = kept + share * fresh / scale
             s.flow[gate.input[pin]] += s.pin_flow[n, pin]
 
 
@@ -68,12 +68,12 @@ def _own_cost(s: State, cell: int, flow: float, load: float, price: float) -> fl
 @kernel
 def _best_size(s: State, n: int, load: float, price: float) -> tuple[float, int]:
     """The least cost of gate `n` with this load, with what its pins do to their drivers; and that cell."""
-    gate, best, least = s.gate[n], np.int64(s.gate[n].cell), np.inf
+    gate, best, least = s.gate[n], whole(s.gate[n].cell), np.inf
     if gate.role < LOGIC:
         return _own_cost(s, best, s.flow[n], load, price), best
     family = s.cell[gate.cell]
     for i in range(family.sizes):
-        cell = np.int64(s.size[family.first_size + i])
+        cell = whole(s.size[family.first_size + i])
         cost = _own_cost(s, cell, s.flow[n], load, price)
         for pin in range(gate.pins):
             driver = gate.input[pin]
@@ -89,7 +89,7 @@ def _is_shielded(s: State, sink: int, urgency: float) -> bool:
     """Whether a sink goes behind a buffer that takes those with less flow than this for their capacitance."""
     gate, pin = s.gate[sink >> 3], sink & 7
     return gate.role >= LOGIC and s.pin_flow[sink >> 3, pin] <= urgency * _capacitance(
-        s, np.int64(gate.cell), pin
+        s, whole(gate.cell), pin
     )
 
 
@@ -100,14 +100,14 @@ def _buffer(s: State, n: int, price: float) -> None:
     least, best, chosen, best_flow = _best_size(s, n, load, price)[0], -1, 0.0, 0.0
     for times in (0.3, 1.0, 3.0, 1e6):
         urgency, flow, moved = times * s.flow[n] / load, 0.0, 0.0
-        sink = np.int64(s.gate[n].first_sink)
+        sink = whole(s.gate[n].first_sink)
         while sink:
             if _is_shielded(s, sink, urgency):
                 flow += s.pin_flow[sink >> 3, sink & 7]
-                moved += _capacitance(s, np.int64(s.gate[sink >> 3].cell), sink & 7)
+                moved += _capacitance(s, whole(s.gate[sink >> 3].cell), sink & 7)
             sink = next_sink(s, sink)
         for i in range(family.sizes):
-            cell = np.int64(s.size[family.first_size + i])
+            cell = whole(s.size[family.first_size + i])
             if moved > 1.5 * _capacitance(s, cell, 0):
                 cost = _own_cost(s, cell, flow, moved + s.wire_load, price)
                 if cost < least:
@@ -115,7 +115,7 @@ def _buffer(s: State, n: int, price: float) -> None:
                 if cost < least:
                     least, best, chosen, best_flow = cost, cell, urgency, flow
     if best >= 0:
-        sink = np.int64(s.gate[n].first_sink)
+        sink = whole(s.gate[n].first_sink)
         buffer = repeat(s, n, best, 0)
         s.flow[buffer] = s.pin_flow[buffer, 0] = best_flow
         while sink:
@@ -134,10 +134,10 @@ def relax(s: State, exchange: float) -> None:
         _spread_flow(s, total, s.unit_delay * SPREAD * (1 + 4 / (1 + done) ** 2), max(1 / (1 + done), 0.4))
         price = exchange * s.now.area / s.now.latest
         for i in range(total - 1, -1, -1):
-            n = np.int64(s.order[i])
+            n = whole(s.order[i])
             gate = s.gate[n]
             if gate.label != NO_LABEL and gate.first_sink:
-                if s.buffer >= 0 and next_sink(s, np.int64(gate.first_sink)):
+                if s.buffer >= 0 and next_sink(s, whole(gate.first_sink)):
                     _buffer(s, n, price)
                 cell = _best_size(s, n, gate.load[0], price)[1]
                 if cell != gate.cell:

@@ -3,11 +3,14 @@
 import numpy as np
 
 from jigwork.tasks.circuits.engine.delays import drain, sort_gates
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import NO_LABEL, G, P, X, label_of, parts
 from jigwork.tasks.circuits.engine.layout import FREE, FREE_LIST, LOGIC, REPEATER, State
 from jigwork.tasks.circuits.engine.mapping import provide, resolve, split_place
 from jigwork.tasks.circuits.engine.wiring import commit, connect, may_die, reap, spawn
+
+WANTED = -2
+"""Where a gate's input is this less a label, it is given any net with that label."""
 
 
 @kernel
@@ -32,62 +35,74 @@ def clear(s: State, graph: np.ndarray) -> None:
 
 @kernel
 def _gate_of(s: State, net: int) -> int:
-    return np.int64(s.source[net]) if net < s.sources else s.frame_top + net - s.sources
+    return whole(s.source[net]) if net < s.sources else s.frame_top + net - s.sources
+
+
+@kernel
+def _make(s: State, label: int) -> int:
+    n = provide(s, label)
+    while not resolve(s):
+        s.spawned = 0
+    commit(s)
+    return n
+
+
+@kernel
+def _sweep(s: State) -> None:
+    """Remove the gates that drive nothing."""
+    for n in range(s.frame_top, s.now.top):
+        may_die(s, n)
+        reap(s)
+        commit(s)
 
 
 @kernel
 def put_netlist(
     s: State, cells: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, labels: np.ndarray
 ) -> None:
+    s.noise, s.is_frozen = 0.0, False
     for i in range(len(cells)):
-        first = s.gate[_gate_of(s, np.int64(inputs[i, 0]))]
-        role = REPEATER if first.label >> 1 == labels[i] >> 1 else LOGIC
-        n = spawn(s, np.int64(labels[i]), np.int64(cells[i]), role)
-        for pin in range(s.gate[n].pins):
-            connect(s, n, pin, _gate_of(s, np.int64(inputs[i, pin])))
+        first = whole(inputs[i, 0])
+        repeats = first >= 0 and s.gate[_gate_of(s, first)].label >> 1 == labels[i] >> 1
+        spawn(s, whole(labels[i]), whole(cells[i]), REPEATER if repeats else LOGIC)
+        commit(s)
+    for i in range(len(cells)):
+        for pin in range(s.cell[cells[i]].pins):
+            net = whole(inputs[i, pin])
+            connect(s, s.frame_top + i, pin, _gate_of(s, net) if net >= 0 else _make(s, WANTED - net))
         commit(s)
     for i in range(s.holes):
         hole = s.hole[i]
-        connect(s, np.int64(hole.gate), np.int64(hole.pin), _gate_of(s, np.int64(outputs[hole.label])))
-    commit(s)
-
-
-@kernel
-def _make(s: State, label: int) -> int:
-    n = provide(s, label)
-    resolve(s)
-    commit(s)
-    return n
+        connect(s, whole(hole.gate), whole(hole.pin), _gate_of(s, whole(outputs[hole.label])))
+    if labels[0] != NO_LABEL:
+        _sweep(s)
 
 
 @kernel
 def put_graph(s: State, graph: np.ndarray, levels: np.ndarray) -> None:
-    """Map a graph to the smallest cells. Polarity alternates along the deepest paths, as inverting cells want."""
+    """Map a graph to the smallest cells. These invert, so polarity alternates along the deepest paths."""
     s.noise, s.is_frozen = 0.0, True
     if s.node_kind == G:
-        for column in range(np.int64(s.carry_in), len(graph)):
+        for column in range(whole(s.carry_in), len(graph)):
             _make(s, label_of(G, column, column) + 1)
             _make(s, label_of(X, column, column) + 1)
     for msb in range(len(graph)):
         for lsb in range(msb - 1, -1, -1):
-            split = np.int64(graph[msb, lsb])
+            split = whole(graph[msb, lsb])
             if split:
                 upper, lower = label_of(s.node_kind, msb, split), label_of(s.node_kind, split - 1, lsb)
                 deeper = upper if levels[msb, split] > levels[split - 1, lsb] else lower
-                n = np.int64(s.word[deeper] if s.word[deeper] else s.word[deeper + 1])
+                n = whole(s.word[deeper] if s.word[deeper] else s.word[deeper + 1])
                 while s.gate[n].role == REPEATER:
-                    n = np.int64(s.gate[n].input[0])
+                    n = whole(s.gate[n].input[0])
                 inverted = 1 - (s.gate[n].label & 1)
                 _make(s, label_of(s.node_kind, msb, lsb) + inverted)
                 if s.node_kind == G and lsb:
                     _make(s, label_of(P, msb, lsb) + inverted)
     for i in range(s.holes):
         hole = s.hole[i]
-        connect(s, np.int64(hole.gate), np.int64(hole.pin), _make(s, np.int64(s.output_label[hole.label])))
-    for n in range(s.frame_top, s.now.top):
-        may_die(s, n)
-        reap(s)
-        commit(s)
+        connect(s, whole(hole.gate), whole(hole.pin), _make(s, whole(s.output_label[hole.label])))
+    _sweep(s)
 
 
 @kernel
@@ -103,9 +118,9 @@ def take_netlist(s: State, rows: np.ndarray, outputs: np.ndarray, graph: np.ndar
             s.count[n] = s.sources + count
             rows[count, 0], rows[count, 1] = gate.label, gate.cell
             for pin in range(rows.shape[1] - 2):
-                rows[count, 2 + pin] = np.int64(s.count[gate.input[pin]]) if pin < gate.pins else -1
+                rows[count, 2 + pin] = whole(s.count[gate.input[pin]]) if pin < gate.pins else -1
             count += 1
-            kind, msb, lsb = parts(np.int64(gate.label))
+            kind, msb, lsb = parts(whole(gate.label))
             if kind == s.node_kind:
                 graph[msb, lsb] = s.word[split_place(msb, lsb)]
     for i in range(len(outputs)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jigwork.tasks.circuits.engine.kernel import kernel
+from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import NO_LABEL, W00, A, B, G, H, P, parts
 from jigwork.tasks.circuits.engine.layout import (
     FREE,
@@ -23,7 +23,7 @@ FIRST_RANK, AFTER_RANK = 1024, 3200
 def uniform(s: State) -> float:
     """In [0, 1), from a 64-bit linear congruential generator's top bits."""
     s.random = s.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(s.random >> np.uint64(33)) / 2.0**31
+    return whole(s.random >> np.uint64(33)) / 2.0**31
 
 
 @kernel
@@ -97,7 +97,7 @@ def edit(s: State, n: int) -> Record:
 
 @kernel
 def _add_load(s: State, gate: Record, pin: int, sign: int) -> Record:
-    net = edit(s, np.int64(gate.input[pin]))
+    net = edit(s, whole(gate.input[pin]))
     for edge in range(2):
         net.load[edge] += sign * s.cell[gate.cell].capacitance[pin, edge]
     return net
@@ -117,18 +117,18 @@ def connect(s: State, n: int, pin: int, driver: int) -> None:
 
 @kernel
 def next_sink(s: State, sink: int) -> int:
-    return np.int64(s.gate[sink >> 3].next_sink[sink & 7])
+    return whole(s.gate[sink >> 3].next_sink[sink & 7])
 
 
 @kernel
 def disconnect(s: State, n: int, pin: int) -> None:
     gate = s.gate[n]
     net = _add_load(s, gate, pin, -1)
-    sink = np.int64(net.first_sink)
+    sink = whole(net.first_sink)
     if sink == 8 * n + pin:
         net.first_sink = gate.next_sink[pin]
         if net.first_sink == 0:
-            may_die(s, np.int64(gate.input[pin]))
+            may_die(s, whole(gate.input[pin]))
         return
     while next_sink(s, sink) != 8 * n + pin:
         sink = next_sink(s, sink)
@@ -140,7 +140,7 @@ def rewire(s: State, sink: int, driver: int) -> None:
     """Move a sink to another net, unless that net comes from the sink itself."""
     above = driver
     while s.gate[above].role == REPEATER and above != sink >> 3:
-        above = np.int64(s.gate[above].input[0])
+        above = whole(s.gate[above].input[0])
     if above != sink >> 3:
         disconnect(s, sink >> 3, sink & 7)
         connect(s, sink >> 3, sink & 7, driver)
@@ -149,7 +149,7 @@ def rewire(s: State, sink: int, driver: int) -> None:
 @kernel
 def hand_over(s: State, n: int, heir: int) -> None:
     """Move all of a net's sinks to another."""
-    sink = np.int64(s.gate[n].first_sink)
+    sink = whole(s.gate[n].first_sink)
     while sink:
         following = next_sink(s, sink)
         rewire(s, sink, heir)
@@ -178,9 +178,9 @@ def _rank(label: int) -> int:
 @kernel
 def spawn(s: State, label: int, cell: int, role: int) -> int:
     """A gate with no connections yet."""
-    n = np.int64(s.word[FREE_LIST])
+    n = whole(s.word[FREE_LIST])
     if n:
-        write(s, FREE_LIST, np.int64(s.gate[n].twin))
+        write(s, FREE_LIST, whole(s.gate[n].twin))
     else:
         n = s.now.top
         s.now.top, s.gate[n].stamp = n + 1, 0
@@ -203,12 +203,12 @@ def spawn(s: State, label: int, cell: int, role: int) -> int:
 def unlist(s: State, n: int) -> None:
     """Take a gate off the list of those with its label, if it is there."""
     gate = s.gate[n]
-    other = np.int64(s.word[gate.label])
+    other = whole(s.word[gate.label])
     if other == n:
-        write(s, np.int64(gate.label), np.int64(gate.twin))
+        write(s, whole(gate.label), whole(gate.twin))
         return
     while other and s.gate[other].twin != n:
-        other = np.int64(s.gate[other].twin)
+        other = whole(s.gate[other].twin)
     if other:
         touch(s, other).twin = gate.twin
 
@@ -224,7 +224,7 @@ def reap(s: State) -> None:
     """Remove the gates that were left driving nothing."""
     while s.orphans:
         s.orphans -= 1
-        n = np.int64(s.orphan[s.orphans])
+        n = whole(s.orphan[s.orphans])
         if s.gate[n].first_sink or s.gate[n].role < LOGIC:
             continue
         unlist(s, n)
