@@ -56,8 +56,8 @@ class Problem:
         most = max(library.cells[i].max_load for kind in (INVERTER, BUFFER) for i in library.repeaters(kind))
         if load + wire > most:
             raise InputError(
-                f"output_load_ff and wire_load_ff come to {1000 * (load + wire):g} fF, and no buffer or inverter "
-                f"of the library may drive more than {1000 * most:g} fF"
+                f"output_load_ff and wire_load_ff come to {1000 * (load + wire):g} fF, and no buffer or "
+                f"inverter of the library may drive more than {1000 * most:g} fF"
             )
         return Problem(
             circuit,

@@ -20,5 +20,7 @@ def kernel(function: Function) -> Function:
     """None allocates, so Numba need count no references."""
     # Numba's cache watches only a function's own file, but holds the code of all that it calls.
     function.__qualname__ += "_" + code_version("engine/*.py")[:8]
-    options = {"fastmath": {"contract", "nnan", "nsz", "arcp"}, "error_model": "numpy", "_nrt": False}
-    return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **options)(function)
+    options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    return numba.njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz", "arcp"}, **options)(
+        function
+    )

@@ -18,6 +18,8 @@ from jigwork.tasks.circuits.engine.wiring import commit, next_sink, resize, rewi
 ROUNDS = 4
 SPREAD = 0.4
 """How much earlier a path may be, in an inverter's delays, and still take much flow."""
+ALL = 1e30
+"""An urgency that no sink exceeds."""
 SLEW_EFFECT = 1.4
 """A load also slows the gates that follow."""
 
@@ -88,9 +90,10 @@ def _best_size(s: State, n: int, load: float, price: float) -> tuple[float, int]
 def _is_shielded(s: State, sink: int, urgency: float) -> bool:
     """Whether a sink goes behind a buffer that takes those with less flow than this for their capacitance."""
     gate, pin = s.gate[sink >> 3], sink & 7
-    return gate.role >= LOGIC and s.pin_flow[sink >> 3, pin] <= urgency * _capacitance(
-        s, whole(gate.cell), pin
-    )
+    if gate.role < LOGIC:
+        # An output is one net, so its pins all move or none does. The surround's own nets stay as they are.
+        return urgency == ALL and s.gate[gate.input[pin]].role >= LOGIC
+    return s.pin_flow[sink >> 3, pin] <= urgency * _capacitance(s, whole(gate.cell), pin)
 
 
 @kernel
@@ -98,8 +101,8 @@ def _buffer(s: State, n: int, price: float) -> None:
     """Put a net's least urgent sinks behind a buffer, if that pays."""
     load, family = s.gate[n].load[0], s.cell[s.buffer]
     least, best, chosen, best_flow = _best_size(s, n, load, price)[0], -1, 0.0, 0.0
-    for times in (0.3, 1.0, 3.0, 1e6):
-        urgency, flow, moved = times * s.flow[n] / load, 0.0, 0.0
+    for times in (0.3, 1.0, 3.0, ALL):
+        urgency, flow, moved = ALL if times == ALL else times * s.flow[n] / load, 0.0, 0.0
         sink = whole(s.gate[n].first_sink)
         while sink:
             if _is_shielded(s, sink, urgency):
@@ -137,7 +140,8 @@ def relax(s: State, exchange: float) -> None:
             n = whole(s.order[i])
             gate = s.gate[n]
             if gate.label != NO_LABEL and gate.first_sink:
-                if s.buffer >= 0 and next_sink(s, whole(gate.first_sink)):
+                sink = whole(gate.first_sink)
+                if s.buffer >= 0 and (next_sink(s, sink) != 0 or s.gate[sink >> 3].role < LOGIC):
                     _buffer(s, n, price)
                 cell = _best_size(s, n, gate.load[0], price)[1]
                 if cell != gate.cell:
