@@ -3,6 +3,8 @@ PYTHON ?= python3
 RUN ?= runs/demo
 BIN = .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# These drive a robot by the clock, so no other test runs beside them.
+REAL_TIME = tests/runtime/ros/test_over_dds.py
 
 .PHONY: demo test lint install peers ros builtin
 
@@ -15,7 +17,8 @@ demo: .venv/installed
 
 # The tests over ROS 2 skip until `make ros` has run. CI allows no skip, so there it is always run.
 test: .venv/installed-dev $(if $(CI),.venv-ros/installed,$(wildcard .venv-ros/installed))
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore $(REAL_TIME)
+	$(BIN)/pytest $(REAL_TIME)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
