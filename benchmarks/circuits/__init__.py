@@ -40,4 +40,18 @@ def dqn() -> Row:
     return Row(100 * ours, 100 * peer, peer_name, "% less area than the classics", ratio, note)
 
 
-BENCHMARKS = {"circuits.dqn": dqn, "circuits.evaluate": evaluate, "circuits.timing": timing}
+def size() -> Row:
+    found = measure("circuits.size")
+    ours, peer = (sum(case[side] for case in found.values()) for side in ("nodes", "known"))
+    note = "; ".join(
+        f"{name}: {f['nodes']} ({f['known']}) in {f['seconds']:.0f} s" for name, f in found.items()
+    )
+    return Row(ours, peer, "the published table", "nodes in all", peer / ours, note)
+
+
+BENCHMARKS = {
+    "circuits.dqn": dqn,
+    "circuits.evaluate": evaluate,
+    "circuits.size": size,
+    "circuits.timing": timing,
+}

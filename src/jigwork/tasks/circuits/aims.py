@@ -11,7 +11,7 @@ from jigwork.tasks.circuits.designs import Design
 LEAST_EXCHANGE, MOST_EXCHANGE, KINK = 0.02, 12.0, 3.0
 FASTEST_SHARE, SMALLEST_SHARE = 0.08, 0.03
 """Of the way, these lie beyond the front's two ends."""
-AREA_STRETCH, WINDOW = 2.5, 0.07
+AREA_STRETCH, WINDOW = 1.3, 0.07
 """In the way along a front, a share of area counts as so many of delay. Its slope is taken over a window."""
 
 

@@ -60,8 +60,9 @@ _SIZE_METRICS = (
     Metric("nodes", "prefix nodes"),
     Metric("depth", "levels of nodes"),
 )
-STEPS_A_COLUMN = {"builtin": 8000, "abc": 200, "command": 40}
-"""Annealing's default budget, by evaluator."""
+STEPS = {"builtin": 640_000, "abc": 8000, "command": 1600}
+"""Annealing's default budget by evaluator, from `FULL_WIDTH` up. The first takes two cores ten minutes."""
+FULL_WIDTH = 32
 _INCLUDE = re.compile(rb'(`include\s*")([^"\n\0]+)(?=")')
 
 
@@ -181,7 +182,7 @@ class CircuitsTask(Task):
             from jigwork.tasks.circuits.fewest import steps
 
             return steps(self.config.columns)
-        return STEPS_A_COLUMN[self.config.evaluator] * self.config.columns
+        return round(STEPS[self.config.evaluator] * min(self.config.width / FULL_WIDTH, 1) ** 2)
 
 
 def require_extra() -> None:

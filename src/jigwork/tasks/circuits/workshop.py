@@ -28,6 +28,8 @@ FEWEST_MOVES, GROWTH = 400, 1 / 150
 """A job has about so many moves for each column, or this share of all the moves before it."""
 HEATS, SOFTNESSES, SPREADS = (0.15, 0.9), (0.08, 0.8), (0.15, 1.0)
 """A job draws each from its range, for an exchange of about 1; see `Climate`."""
+LENGTHS = 0.4, 2.0
+"""The least and the most that a job's length is scaled by, for its exchange."""
 JITTER = 0.05
 """A job starts from the best design for a target that is off by about this share."""
 DOUBT = 0.04
@@ -133,7 +135,8 @@ class Workshop:
         start = starts[line] if is_classic else starts[line]._replace(origin=self._origin)
 
         heat, softness, spread = (math.exp(random.uniform(*np.log(r))) for r in (HEATS, SOFTNESSES, SPREADS))
-        length = int(moves * heat / np.mean(HEATS))
+        # Slow designs are nearly chains, and settle soon.
+        length = int(moves * heat / np.mean(HEATS) * np.clip(aim.exchange / 0.6, *LENGTHS))
         if is_classic or not self._keeps_graphs:
             kin = fronts[line] if is_classic or random.random() < 0.5 else self.front
             mates = sorted(kin, key=lambda mate: abs(math.log(mate.delay / start.delay)))[:MATES]
