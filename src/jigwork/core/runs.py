@@ -2,6 +2,7 @@
 
 import itertools
 import platform
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -131,6 +132,11 @@ class Run:
     @property
     def name(self) -> str:
         return BUILTIN + self.config.task if self.is_builtin else str(self.folder)
+
+    @property
+    def quoted(self) -> str:
+        """The folder, for a command that a user will paste."""
+        return shlex.quote(str(self.folder))
 
     def output(self, path: str | Path) -> Path:
         """`path`, if it is fit for an export or a report of this run."""

@@ -46,7 +46,7 @@ def load_designs(run: Run) -> tuple[Saved, dict[str, Any]]:
     except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(
             f"{path}: damaged, or not a file of designs ({error}); restore it, or move it away and run "
-            f"`jigwork resume {run.folder}` to search again"
+            f"`jigwork resume {run.quoted}` to search again"
         ) from None
     notes, task = json.loads(header["notes"]), run.task()
     try:
@@ -58,7 +58,7 @@ def load_designs(run: Run) -> tuple[Saved, dict[str, Any]]:
 
 def no_designs(run: Run) -> InputError:
     """The error for a run that was stopped before it found any."""
-    return InputError(f"{run.name} has no designs yet; run `jigwork resume {run.folder}`")
+    return InputError(f"{run.name} has no designs yet; run `jigwork resume {run.quoted}`")
 
 
 def _digest(arrays: dict[str, np.ndarray], notes: str) -> str:

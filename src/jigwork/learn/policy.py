@@ -63,7 +63,7 @@ def policy_file(run: Run, checkpoint: Checkpoint | None) -> Path:
     run.require_policy()
     checkpoint = checkpoint or ("best" if run.checkpoint("best").exists() else "last")
     if not run.checkpoint(checkpoint).is_file():
-        mend = "it ships with its best only" if run.is_builtin else f"run `jigwork resume {run.folder}`"
+        mend = "it ships with its best only" if run.is_builtin else f"run `jigwork resume {run.quoted}`"
         raise InputError(f"{run.name} has no {checkpoint} checkpoint; {mend}")
     return run.checkpoint(checkpoint)
 

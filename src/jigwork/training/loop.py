@@ -108,10 +108,10 @@ class Loop:
                 if fault:
                     raise fault
         if notes.step < total or self._has_loose_ends:
-            progress.say(f"Stopped at step {notes.step:,}. Continue with: jigwork resume {run.folder}")
+            progress.say(f"Stopped at step {notes.step:,}. Continue with: jigwork resume {run.quoted}")
         else:
             progress.say(
-                f"Finished {notes.step:,} steps in {notes.seconds:.0f} s. Next: jigwork eval {run.folder}"
+                f"Finished {notes.step:,} steps in {notes.seconds:.0f} s. Next: jigwork eval {run.quoted}"
             )
         if interrupted.is_set():
             raise KeyboardInterrupt
@@ -152,7 +152,7 @@ def _resumable(run: Run) -> Iterator[None]:
             else "There is no checkpoint yet"
         )
         raise type(error)(
-            f"{error}. {kept}; once the cause is mended, run: jigwork resume {run.folder}"
+            f"{error}. {kept}; once the cause is mended, run: jigwork resume {run.quoted}"
         ) from None
 
 

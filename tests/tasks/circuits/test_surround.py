@@ -132,6 +132,12 @@ def test_too_many_gates_are_refused(read, monkeypatch):
         read(f"{HEAD}adder u (.a(x * y), .b(y), .sum(s)); endmodule")
 
 
+def test_too_many_ports_are_refused(read):
+    head = HEAD.replace("(", "(input [4000:0] bus, output [4000:0] through, ", 1)
+    with pytest.raises(InputError, match="over 4,000 port and register bits"):
+        read(f"{head}{PLAIN}assign through = bus; endmodule")
+
+
 def test_logic_that_takes_yosys_too_long_is_refused(read, monkeypatch):
     monkeypatch.setattr(surround_logic, "SECONDS", 0.001)
     with pytest.raises(InputError, match=r"Yosys was stopped after .* keep only the logic near"):

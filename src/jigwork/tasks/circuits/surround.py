@@ -12,7 +12,7 @@ import numpy as np
 from jigwork.core.errors import InputError
 from jigwork.tasks.circuits.cell_mapper import CONSTANT, CellMapper, repeater_cells
 from jigwork.tasks.circuits.library import PINS, Library
-from jigwork.tasks.circuits.netlist import Circuit, Netlist, Port, Surround
+from jigwork.tasks.circuits.netlist import Circuit, Netlist, Port, Surround, bits
 from jigwork.tasks.circuits.programs import StoppedError
 from jigwork.tasks.circuits.surround_logic import (
     MAX_GATES,
@@ -35,6 +35,10 @@ def read_surround(path: Path, circuit: Circuit, library: Library) -> Surround:
         surround = _assembled(name, logic, *_mapped(logic, library), library)
         if len(surround.netlist.cells) > MAX_GATES:
             raise too_large()
+        if len(bits(surround.inputs + surround.outputs)) > MAX_GATES:
+            raise RefusedError(
+                f"it has over {MAX_GATES:,} port and register bits; keep only those near the circuit"
+            )
     except RefusedError as error:
         raise InputError(f"surround: {path}: {error}") from None
     except StoppedError as error:

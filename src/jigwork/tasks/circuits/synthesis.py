@@ -1,5 +1,6 @@
 """From a prefix graph to a netlist, quickly enough to be a reward."""
 
+from jigwork.core.errors import InputError
 from jigwork.tasks.circuits.designs import Design, Graph
 from jigwork.tasks.circuits.engine.annealing import Climate
 from jigwork.tasks.circuits.engine.bench import Bench
@@ -32,4 +33,9 @@ def synthesise(problem: Problem, graph: Graph, weight: float) -> Design:
     for _ in range(MOST_MENDINGS):
         if bench.is_overloaded:
             bench.anneal(MOVES_A_MENDING * len(graph), climate._replace(focus=0.0), keeps_graph=True)
+    if bench.is_overloaded:
+        raise InputError(
+            "no sizing keeps every gate within the library's max_capacitance; lower output_load_ff or "
+            "wire_load_ff, or allow stronger buffers"
+        )
     return bench.take("synthesis")

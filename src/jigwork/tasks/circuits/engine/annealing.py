@@ -7,8 +7,7 @@ import numpy as np
 
 from jigwork.tasks.circuits.engine.delays import drain, propagate, refresh
 from jigwork.tasks.circuits.engine.kernel import kernel, whole
-from jigwork.tasks.circuits.engine.labels import NO_LABEL
-from jigwork.tasks.circuits.engine.layout import FREE, LOGIC, REPEATER, State
+from jigwork.tasks.circuits.engine.layout import FREE, GATES, LOGIC, REPEATER, State
 from jigwork.tasks.circuits.engine.moves import (
     change_size,
     dissolve,
@@ -18,10 +17,11 @@ from jigwork.tasks.circuits.engine.moves import (
     resplit,
     swap_pins,
 )
-from jigwork.tasks.circuits.engine.wiring import below, commit, reap, slack, undo, uniform
+from jigwork.tasks.circuits.engine.wiring import below, commit, gate_of, reap, slack, undo, uniform
 
 OVERLOAD_COST = 100.0
 """In inverters' areas, for a gate with twice the load that the library allows it."""
+ROOM = 1000
 NOISE = 3.0
 """In inverters' areas: how much dearer than the cheapest a rule may be, and still be tried."""
 PATIENCE = 1.2
@@ -56,8 +56,8 @@ class Climate(NamedTuple):
 def _pick(s: State, draws: int) -> int:
     chosen, least = 0, np.inf
     while draws:
-        n = 1 + below(s, s.now.top - 1)
-        if s.gate[n].role != FREE and s.gate[n].label != NO_LABEL:
+        n = gate_of(s, below(s, s.sources + s.now.top - s.frame_top))
+        if s.gate[n].role != FREE:
             draws -= 1
             if not chosen or slack(s, n) < least:
                 chosen, least = n, slack(s, n)
@@ -117,7 +117,8 @@ def anneal(s: State, moves: int, climate: Climate) -> None:
         if i % climate.refresh_every == 0:
             refresh(s, climate.softness * s.unit_delay, climate.spread * s.unit_delay)
             target = climate.target + s.now.delay - s.now.latest
-        if _move(s, climate) and _is_accepted(s, climate, target):
+        # A move makes far fewer than `ROOM` gates, so none is ever made beyond the end of the array.
+        if _move(s, climate) and s.now.top < GATES - ROOM and _is_accepted(s, climate, target):
             commit(s)
         else:
             drain(s)

@@ -7,7 +7,7 @@ from jigwork.tasks.circuits.engine.kernel import kernel, whole
 from jigwork.tasks.circuits.engine.labels import NO_LABEL, G, P, X, label_of, parts
 from jigwork.tasks.circuits.engine.layout import FREE, FREE_LIST, LOGIC, REPEATER, State
 from jigwork.tasks.circuits.engine.mapping import provide, resolve, split_place
-from jigwork.tasks.circuits.engine.wiring import commit, connect, may_die, reap, spawn
+from jigwork.tasks.circuits.engine.wiring import commit, connect, gate_of, may_die, reap, spawn
 
 WANTED = -2
 """Where a gate's input is this less a label, it is given any net with that label."""
@@ -31,11 +31,6 @@ def clear(s: State, graph: np.ndarray) -> None:
     s.word[FREE_LIST], s.now.top, s.now.area, s.now.excess = 0, s.frame_top, 0.0, 0.0
     s.stamp = 0
     commit(s)
-
-
-@kernel
-def _gate_of(s: State, net: int) -> int:
-    return whole(s.source[net]) if net < s.sources else s.frame_top + net - s.sources
 
 
 @kernel
@@ -63,17 +58,17 @@ def put_netlist(
     s.noise, s.is_frozen = 0.0, False
     for i in range(len(cells)):
         first = whole(inputs[i, 0])
-        repeats = first >= 0 and s.gate[_gate_of(s, first)].label >> 1 == labels[i] >> 1
+        repeats = first >= 0 and s.gate[gate_of(s, first)].label >> 1 == labels[i] >> 1
         spawn(s, whole(labels[i]), whole(cells[i]), REPEATER if repeats else LOGIC)
         commit(s)
     for i in range(len(cells)):
         for pin in range(s.cell[cells[i]].pins):
             net = whole(inputs[i, pin])
-            connect(s, s.frame_top + i, pin, _gate_of(s, net) if net >= 0 else _make(s, WANTED - net))
+            connect(s, s.frame_top + i, pin, gate_of(s, net) if net >= 0 else _make(s, WANTED - net))
         commit(s)
     for i in range(s.holes):
         hole = s.hole[i]
-        connect(s, whole(hole.gate), whole(hole.pin), _gate_of(s, whole(outputs[hole.label])))
+        connect(s, whole(hole.gate), whole(hole.pin), gate_of(s, whole(outputs[hole.label])))
     if labels[0] != NO_LABEL:
         _sweep(s)
 

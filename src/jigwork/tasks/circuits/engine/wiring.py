@@ -32,6 +32,12 @@ def below(s: State, count: int) -> int:
 
 
 @kernel
+def gate_of(s: State, net: int) -> int:
+    """The gate that drives a net, in a netlist's numbering."""
+    return whole(s.source[net]) if net < s.sources else s.frame_top + net - s.sources
+
+
+@kernel
 def commit(s: State) -> None:
     """Keep all edits so far, and begin the journal anew."""
     s.before = s.now
