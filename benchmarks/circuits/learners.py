@@ -17,10 +17,10 @@ from benchmarks.circuits.samples import libraries
 from jigwork.core.runs import Run
 from jigwork.learn.designs import load_designs
 from jigwork.tasks.circuits import CircuitsConfig, graphs
-from jigwork.tasks.circuits.designs import Design, pareto, unpack
+from jigwork.tasks.circuits.designs import Design, pareto, restore
 from jigwork.tasks.circuits.env import STEPS_A_COLUMN
 from jigwork.tasks.circuits.evaluators import make_evaluator
-from jigwork.tasks.circuits.judging import savings
+from jigwork.tasks.circuits.judging import credited, savings
 from jigwork.tasks.circuits.problem import Problem
 from jigwork.training.history import read_history
 
@@ -38,9 +38,9 @@ def compare(width: int, folder: Path, steps: int | None) -> dict[str, float]:
     def timed(name: str, work: Callable[[], Run]) -> tuple[Run, float]:
         start = time.monotonic()
         run = work()
-        seconds, (arrays, notes) = time.monotonic() - start, load_designs(run)[0]
-        fronts[name] = unpack(arrays, notes["front"], "front", problem.library)
-        classics.extend(unpack(arrays, notes["classics"], "classics", problem.library))
+        seconds, saved = time.monotonic() - start, load_designs(run)[0]
+        fronts[name] = restore(saved, "front", problem.library)
+        classics.extend(restore(saved, "classics", problem.library))
         return run, seconds
 
     dqn, seconds = timed("dqn", partial(train, learner="dqn", steps=steps, out=folder / "dqn"))
@@ -60,7 +60,7 @@ def compare(width: int, folder: Path, steps: int | None) -> dict[str, float]:
     else:
         timed("equal_time", partial(walking, minutes=seconds / 60, out=folder / "shorter"))
     timed("default", partial(anneal, minutes=seconds / 60, out=folder / "default"))
-    rival = pareto(evaluator.judge(classics))
+    rival = pareto(evaluator.judge(credited(classics, [d for front in fronts.values() for d in front])))
     saved = {name: savings(pareto(evaluator.judge(front)), rival).mean for name, front in fronts.items()}
     return saved | {"evaluations": evaluations, "seconds": seconds}
 

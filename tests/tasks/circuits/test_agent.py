@@ -7,7 +7,7 @@ import pytest
 import jigwork
 from jigwork.learn.designs import load_designs
 from jigwork.tasks.circuits import CircuitsConfig, agent, graphs
-from jigwork.tasks.circuits.designs import unpack
+from jigwork.tasks.circuits.designs import restore
 from jigwork.tasks.circuits.env import PrefixEnv
 from jigwork.tasks.circuits.task import CircuitsTask
 from jigwork.training.history import read_history
@@ -47,8 +47,7 @@ def test_a_stopped_dqn_resumes_learns_and_keeps_graphs_of_its_own(tmp_path):
     random_return = next(row["train/return"] for row in rows if "train/return" in row)
     assert rows[-1]["validation/return"] > random_return + 0.03
 
-    arrays, notes = load_designs(run)[0]
-    front = unpack(arrays, notes["front"], "front", run.task().problem.library)
+    front = restore(load_designs(run)[0], "front", run.task().problem.library)
     classics = {build(8).tobytes() for build in graphs.CLASSICS.values()}
     assert all(graphs.is_legal(design.graph) for design in front)
     assert {design.graph.tobytes() for design in front} - classics

@@ -24,7 +24,7 @@ def searched(columns, depth, until, seed=0, threads=1, saved=None):
 
 
 def best(saved):
-    (design,) = designs.unpack(saved.arrays, saved.notes["front"], "front", None)
+    (design,) = designs.restore(saved, "front", None)
     assert graphs.is_legal(design.graph)
     assert design[1:4] == (graphs.nodes(design.graph), graphs.depth(design.graph), "anneal")
     return design
@@ -54,7 +54,7 @@ def test_it_ends_at_snirs_bound_whatever_the_budget(columns, depth, nodes):
 def test_the_first_save_has_a_design_within_the_depth_and_the_classics():
     saved = searched(129, 8, 0)
     assert best(saved).delay <= 8
-    classics = designs.unpack(saved.arrays, saved.notes["classics"], "classics", None)
+    classics = designs.restore(saved, "classics", None)
     assert [design.origin for design in classics] == list(graphs.CLASSICS)
     assert classics[0][1:3] == (128, 128)
 

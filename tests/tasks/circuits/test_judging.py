@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jigwork.tasks.circuits import graphs
 from jigwork.tasks.circuits.designs import Design, pareto
-from jigwork.tasks.circuits.judging import savings
+from jigwork.tasks.circuits.judging import credited, savings
 
 
 def front(*points):
@@ -37,6 +38,13 @@ def test_being_larger_is_a_negative_saving():
 
 def test_a_rival_of_one_design_is_met_at_its_delay():
     assert savings(front((1, 30), (3, 10)), front((2, 40))) == (0.25,) * 5
+
+
+def test_our_sizing_of_a_classic_graph_counts_for_the_classics():
+    ripple, other = graphs.CLASSICS["ripple"](8), graphs.add(graphs.CLASSICS["ripple"](8), 5, 4)
+    ours = [Design(other, 95, 1, "anneal"), Design(ripple, 90, 2, "anneal")]
+    classics = credited([Design(ripple, 100, 2, "ripple")], ours)
+    assert [(design.area, design.origin) for design in classics] == [(90, "ripple")]
 
 
 FRONTS = st.lists(st.tuples(st.integers(1, 30), st.integers(1, 99)), min_size=1).map(lambda p: front(*p))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,10 +32,8 @@ def test_activity_follows_the_logic_and_knows_correlated_nets():
 
 
 def test_power_matches_a_sum_worked_by_hand(request):
-    config = CircuitsConfig(
-        width=4, circuit="incrementer", liberty=request.path.with_name("small.lib"), output_load_ff=995
-    )
-    problem = Problem.of(config)
+    config = CircuitsConfig(width=4, circuit="incrementer", liberty=request.path.with_name("small.lib"))
+    problem = replace(Problem.of(config), output_load=0.995)
     gates = [("second", [0, 1]), *[("first", [4])] * 5]
     power = estimate_power(problem, netlist_of(problem.library, 4, gates, range(5, 10)))
     # Every net toggles as a NAND does. Its slew is 0.9 falling and 0.8 rising; the wires are 0.005 pF.

@@ -67,5 +67,5 @@ def test_a_proof_that_gives_up_fails(monkeypatch):
 def test_without_pyosys_the_install_line_is_given(monkeypatch):
     problem = Problem.of(CircuitsConfig(width=4))
     monkeypatch.setattr(programs.importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install 'jigwork\[circuits\]'"):
+    with pytest.raises(InputError, match=r'pip install ".\[circuits\]"'):
         proof.prove(problem, [verilog.operator(problem.circuit)])

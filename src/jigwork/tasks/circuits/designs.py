@@ -1,8 +1,8 @@
 """Designs, their Pareto front, and the arrays that a run keeps them in."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int, UInt8
@@ -43,9 +43,9 @@ def pareto(designs: Iterable[Design]) -> list[Design]:
     return front
 
 
-def pack(designs: Sequence[Design], name: str, library: Library | None) -> tuple[dict[str, Any], Any]:
-    """Arrays whose names start with `name`, and notes for JSON. Cells are kept by name."""
-    arrays, notes = {}, []
+def store(saved: Saved, name: str, designs: Sequence[Design], library: Library | None) -> None:
+    """Add arrays whose names start with `name`, and a note of that name. Cells are kept by name."""
+    arrays, notes = saved.arrays, []
     used = sorted({int(cell) for d in designs if d.netlist for cell in d.netlist.cells})
     for i, design in enumerate(designs):
         msb, lsb = np.nonzero(design.graph)
@@ -60,11 +60,11 @@ def pack(designs: Sequence[Design], name: str, library: Library | None) -> tuple
         if design.labels is not None:
             arrays[f"{name}.{i}.labels"] = design.labels
     cells = [library.cells[cell].name for cell in used] if library else []
-    return arrays, {"cells": cells, "designs": notes}
+    saved.notes[name] = {"cells": cells, "designs": notes}
 
 
-def unpack(arrays: Mapping[str, np.ndarray], notes: Any, name: str, library: Library | None) -> list[Design]:
-    """The designs that `pack` gave these arrays and notes for."""
+def restore(saved: Saved, name: str, library: Library | None) -> list[Design]:
+    arrays, notes = saved.arrays, saved.notes[name]
     known = {cell.name: i for i, cell in enumerate(library.cells if library else ())}
     if missing := [cell for cell in notes["cells"] if cell not in known]:
         raise InputError(f"the run's designs use {missing[0]}, which the library lacks or dont_use forbids")
@@ -79,12 +79,3 @@ def unpack(arrays: Mapping[str, np.ndarray], notes: Any, name: str, library: Lib
         labels = arrays.get(f"{name}.{i}.labels")
         designs.append(Design(graph, note["area"], note["delay"], note["origin"], netlist, labels))
     return designs
-
-
-def store(saved: Saved, name: str, designs: Sequence[Design], library: Library | None) -> None:
-    arrays, saved.notes[name] = pack(designs, name, library)
-    saved.arrays.update(arrays)
-
-
-def restore(saved: Saved, name: str, library: Library | None) -> list[Design]:
-    return unpack(saved.arrays, saved.notes[name], name, library)

@@ -51,10 +51,10 @@ class SizeSearch:
         self._rounds, self._best = 0, _design(self._first)
         self._walks: list[Walk] = []
         if saved:
-            arrays, notes = saved
+            notes = saved.notes
             self._rounds = notes["rounds"]
-            (self._best,) = designs.unpack(arrays, notes["front"], "front", None)
-            walked = designs.unpack(arrays, notes["walks"], "walks", None)
+            (self._best,) = designs.restore(saved, "front", None)
+            walked = designs.restore(saved, "walks", None)
             self._walks = [Walk(d.graph, worth) for d, worth in zip(walked, notes["worths"], strict=True)]
 
     def advance(self, until: int, hurry: Callable[[], bool]) -> tuple[int, dict[str, float]]:
@@ -72,8 +72,7 @@ class SizeSearch:
         saved = Saved({}, {"rounds": self._rounds, "worths": [walk.worth for walk in self._walks]})
         walked = [_design(walk.graph) for walk in self._walks]
         for name, group in (("front", [self._best]), ("classics", self._classics), ("walks", walked)):
-            arrays, saved.notes[name] = designs.pack(group, name, None)
-            saved.arrays.update(arrays)
+            designs.store(saved, name, group, None)
         return saved
 
     def close(self) -> None:

@@ -77,6 +77,16 @@ def found(saved: Saved, run: Run, library: Library | None) -> list[Design]:
     return designs
 
 
+def credited(classics: list[Design], ours: list[Design]) -> list[Design]:
+    """Each classic graph's front, with any better sizing of that graph that is among our designs."""
+    fronts = []
+    for name, build in graphs.CLASSICS.items():
+        graph = build(len(ours[0].graph))
+        same = [design._replace(origin=name) for design in ours if np.array_equal(design.graph, graph)]
+        fronts += pareto([*(design for design in classics if design.origin == name), *same])
+    return fronts
+
+
 def final_fronts(saved: Saved, run: Run, evaluator: Evaluator) -> Fronts:
     """What `eval` compares. `ours` is exactly what an export writes."""
     problem = evaluator.problem
@@ -84,6 +94,7 @@ def final_fronts(saved: Saved, run: Run, evaluator: Evaluator) -> Fronts:
     classics = restore(saved, "classics", problem.library)
     if not classics:
         raise no_designs(run)
+    classics = credited(classics, front)
     # All are measured before any is left out, since two timers can order close designs differently.
     everyone = evaluator.judge(
         [*front, *classics, *tool_designs(problem, run.config.pool.cache or run.cache)]

@@ -80,7 +80,7 @@ def _pyosys() -> Path:
     # Found without importing it: Yosys ends its whole process on any error.
     spec = importlib.util.find_spec("pyosys")
     if not (spec and spec.origin):
-        raise InputError("this needs Yosys and ABC; install them with: pip install 'jigwork[circuits]'")
+        raise InputError('this needs Yosys and ABC; in a clone of jigwork, run: pip install ".[circuits]"')
     return Path(spec.origin).parent
 
 

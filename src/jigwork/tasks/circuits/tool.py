@@ -16,12 +16,13 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
+from jigwork.core.contracts import Saved
 from jigwork.core.errors import JigworkError
 from jigwork.core.files import write_file
 from jigwork.pool.keys import digest
 from jigwork.tasks.circuits import verilog
 from jigwork.tasks.circuits.cell_mapper import FANOUT, CellMapper, sizing, write_blif
-from jigwork.tasks.circuits.designs import Design, pack, pareto, unpack
+from jigwork.tasks.circuits.designs import Design, pareto, restore, store
 from jigwork.tasks.circuits.fingerprint import code_version, fingerprint
 from jigwork.tasks.circuits.graphs import brent_kung
 from jigwork.tasks.circuits.netlist import Circuit, Netlist, bits
@@ -93,12 +94,12 @@ def tool_designs(problem: Problem, cache: Path | None) -> list[Design]:
     path = Path(cache) / f"tool-{key.hex()[:32]}.safetensors"
     with suppress(OSError, safetensors.SafetensorError), safetensors.safe_open(path, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        kept = unpack(arrays, json.loads(file.metadata()["notes"]), "tool", problem.library)
+        kept = restore(Saved(arrays, json.loads(file.metadata()["notes"])), "tool", problem.library)
         return pareto(_timed(problem, design.netlist, design.origin) for design in kept if design.netlist)
-    designs = _tuned(problem)
-    arrays, notes = pack(designs, "tool", problem.library)
+    designs, saved = _tuned(problem), Saved({}, {})
+    store(saved, "tool", designs, problem.library)
     with suppress(JigworkError):  # a run that is read-only can still be judged
-        write_file(path, safetensors.numpy.save(arrays, {"notes": json.dumps(notes)}))
+        write_file(path, safetensors.numpy.save(saved.arrays, {"notes": json.dumps(saved.notes)}))
     return designs
 
 
