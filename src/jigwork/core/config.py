@@ -1,6 +1,7 @@
 """The settings of a whole run: its task, its learner, the loop, and where the work is done."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ from jigwork.core.settings import (
 )
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=1 << 32)]
+LONGEST_ROUND = MOST_UPDATES = 4096
 
 
 @settings
@@ -37,9 +39,9 @@ class TrainingConfig:
     """The budget, in steps of all the environments together; rounded up to whole rounds."""
     envs: Annotated[int, Field(strict=True, gt=0, le=65536)] = 16
     """Environments side by side."""
-    round: Annotated[int, Field(strict=True, gt=1, le=4096)] = 16
+    round: Annotated[int, Field(strict=True, gt=1, le=LONGEST_ROUND)] = 16
     """Steps that each environment takes with one set of weights. It is the length of a rollout."""
-    updates: Annotated[int, Field(strict=True, gt=0, le=4096)] = 1
+    updates: Annotated[int, Field(strict=True, gt=0, le=MOST_UPDATES)] = 1
     """Updates from replay for each step of all the environments."""
     normalise: bool = True
     """Scale features and rewards by their running statistics. The policy keeps those of the features."""
@@ -169,7 +171,7 @@ class RunConfig:
     def to_table(self, folder: Path | None = None) -> dict[str, Any]:
         sections = self.sections | {self.family: self.task_config}
         heading = {"task": self.task, "learner": self.learner, "seed": self.seed}
-        return heading | {name: to_table(section, folder) for name, section in sections.items()}
+        return heading | _nested({name: to_table(section, folder) for name, section in sections.items()})
 
 
 def read_task_config(path: Path | None, task: str) -> Any:
@@ -185,7 +187,25 @@ def _read(path: Path | None, task: str | None) -> dict[str, Any]:
             raise InputError(f"{path}: {key} must be a name in quotes; settings go in a table of that name")
     if task and table.get("task", task) != task:
         raise InputError(f"{path}: task is '{table['task']}', but this run is of '{task}'")
-    return table
+    return _joined(table, _family(task or table.get("task", "")))
+
+
+def _joined(table: dict[str, Any], name: str) -> dict[str, Any]:
+    """TOML reads `[assembly.pick]` as a table in a table. Here it is one section, under its whole name."""
+    outer, dot, inner = name.partition(".")
+    if not (dot and isinstance(table.get(outer), dict)):
+        return table
+    within = {f"{outer}.{key}": value for key, value in _joined(table[outer], inner).items()}
+    return {key: value for key, value in table.items() if key != outer} | within
+
+
+def _nested(table: dict[str, Any]) -> dict[str, Any]:
+    """A config's table as it is written: a section with a dotted name needs no quotes."""
+    written: dict[str, Any] = {}
+    for name, value in table.items():
+        *outer, last = name.split(".")
+        reduce(lambda inner, key: inner.setdefault(key, {}), outer, written)[last] = value
+    return written
 
 
 def _family(task: str) -> str:

@@ -77,9 +77,9 @@ class HostEnv:
     """A Gymnasium `Env` or `VectorEnv`. It runs in processes of its own, so that it cannot hang ours."""
 
     name: str
-    make: Callable[[], Any]
+    make: Callable[..., Any]
     timeout: float = 60.0
-    """Seconds for one step of all the environments in a process."""
+    """Seconds for one step, or one reset, of all the environments in a process."""
     max_steps: int = 30_000
     """Where episodes are cut off, unless the environment is registered with a limit of its own."""
     processes: int | None = None
@@ -91,6 +91,15 @@ class HostEnv:
     """What the policy expects. None until the environment has been asked."""
     spare: list[Any] = field(default_factory=list, compare=False, repr=False)
     """The process that was asked for the spaces, until it is put to work."""
+    lanes: int | None = None
+    """If set, `make(count)` gives one `VectorEnv` of that size, which takes a seed for each lane. It is the
+    count for validation and evaluation, whose resets have the options `once` (start no second episode) and
+    `playing` (a flag for each lane; the others may stand still)."""
+    metrics: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False)
+    """The shape of each figure in the `info` of an episode's last step. One that is missing there is NaN."""
+    truth: int = 0
+    """The length of a vector `truth` in the observation's `Dict`, which `spaces` leaves out. Critics and the
+    task's teacher read it; no policy is given it."""
 
     def portable(self) -> HostEnv:
         """For a worker, which only asks whether there is a slow reward, and need not import it."""
@@ -218,12 +227,21 @@ class Contender(NamedTuple):
     controller: Controller
 
 
+class Recording(NamedTuple):
+    """All that it takes to play an episode of a host environment again."""
+
+    seed: int
+    actions: np.ndarray
+    """Along time, in the task's own units."""
+
+
 class Trial(NamedTuple):
     """How a contender did: every metric for every episode, and a way to run chosen episodes again."""
 
     episodes: Mapping[str, np.ndarray]
     replay: Callable[[np.ndarray], list[Tree]]
-    """From episode numbers to the states of each, stacked along time. Only a compiled environment has any."""
+    """From episode numbers to the states of each, stacked along time, for a compiled environment; or to a
+    `Recording` of each, for a host environment with `lanes`. Any other gives none."""
 
 
 class Section(NamedTuple):

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 OBSERVATION, MASK, ADVICE = "observation", "action_mask", "advice"
+TRUTH = "truth"
+"""A host environment's key for what only a simulator knows, in its observation and in a teacher's."""
 SMALLEST_IMAGE = 16
 """Pixels along a side. A smaller grid is read as a vector."""
 

@@ -1,4 +1,4 @@
-"""Tasks with a compiled environment as Gymnasium environments: importing this registers `docking` as
+"""Tasks as Gymnasium environments: importing this registers `docking` as
 `jigwork/Docking-v0`, and every other installed task likewise.
 
 Only their names are read. A task is imported when it is made, so a broken one breaks no other, and until
@@ -13,7 +13,7 @@ from jigwork.core import registry
 
 
 def env_id(task: str) -> str:
-    """Gymnasium's name for a task: `jigwork/HeatPump-v0` for `heat_pump`."""
+    """Gymnasium's name for a task: `jigwork/HeatPump-v0` for `heat_pump` or `heat.pump`."""
     return f"jigwork/{''.join(word.capitalize() for word in re.split(r'[^a-zA-Z0-9]+', task))}-v0"
 
 
@@ -23,8 +23,8 @@ def _register() -> None:
         if task != "gym" and re.search("[a-zA-Z0-9]", task) and env_id(task) not in gymnasium.registry:
             gymnasium.register(
                 env_id(task),
-                entry_point="jigwork.envs.single:TaskEnv",
-                vector_entry_point="jigwork.envs.vector:TaskVectorEnv",
+                entry_point="jigwork.envs.making:make_single",
+                vector_entry_point="jigwork.envs.making:make_vector",
                 kwargs={"task": task},
             )
 

@@ -11,7 +11,7 @@ from gymnasium import spaces as gym
 from jaxtyping import Array, Bool, UInt32
 
 from jigwork.core import registry
-from jigwork.core.contracts import Outcome, Task, Tree, is_plain
+from jigwork.core.contracts import Env, HostEnv, Outcome, Task, Tree, is_plain
 from jigwork.core.errors import InputError
 from jigwork.core.settings import lay_over, to_table
 from jigwork.core.spaces import MASK
@@ -43,12 +43,11 @@ class Report(NamedTuple):
 class Simulation:
     """Steps a batch of environments by one compiled call. It holds no state, so adapters share it."""
 
-    def __init__(self, name: str, task: Task) -> None:
-        env = task.plain_env()
+    def __init__(self, name: str, task: Task, env: Env) -> None:
         if not is_plain(env):
             raise InputError(
                 f"the task '{name}' cannot be a Gymnasium environment: its plain_env() must give a compiled "
-                "environment that has `spaces`"
+                "environment that has `spaces`, or a host environment that has `lanes`"
             )
         check_plain_env(env, task.reward_weights)
         self._env, self.spaces, self._weights = env, env.spaces, task.reward_weights
@@ -119,16 +118,20 @@ class Simulation:
 _IN_USE: WeakValueDictionary[tuple[str, str], Simulation] = WeakValueDictionary()
 
 
-def open_simulation(task: str, render_mode: str | None, settings: dict[str, Any]) -> Simulation:
-    """Environments with the same settings get the same one, so that sixteen copies compile once."""
+def open_simulation(task: str, render_mode: str | None, settings: dict[str, Any]) -> Simulation | HostEnv:
+    """Environments with the same settings get the same one, so that sixteen copies compile once. A host
+    environment with `lanes` is Gymnasium's already, and needs none."""
     if render_mode is not None:
         # Stable-Baselines3 asks for a mode, and asks again for none after this kind of error.
         raise TypeError(f"the task '{task}' does not render, so render_mode must be None")
     config = lay_over(registry.task_type(task).config_type(), settings, task)
     identity = task, json.dumps(to_table(config))
-    return _IN_USE.get(identity) or _IN_USE.setdefault(
-        identity, Simulation(task, registry.make_task(task, config))
-    )
+    if found := _IN_USE.get(identity):
+        return found
+    env = (built := registry.make_task(task, config)).plain_env()
+    if isinstance(env, HostEnv) and env.lanes:
+        return env
+    return _IN_USE.setdefault(identity, Simulation(task, built, env))
 
 
 def draw_words(generator: np.random.Generator) -> UInt32[np.ndarray, "2"]:

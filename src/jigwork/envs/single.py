@@ -8,15 +8,15 @@ import numpy as np
 
 from jigwork.core.contracts import Tree
 from jigwork.core.spaces import MASK
-from jigwork.envs.simulation import draw_words, open_simulation, refuse_options
+from jigwork.envs.simulation import Simulation, draw_words, refuse_options
 from jigwork.envs.spaces import gym_space, observation_space
 
 
 class TaskEnv(gymnasium.Env):
     """The reward is the weighted sum of the task's. An episode's last `info` has its metrics."""
 
-    def __init__(self, task: str, render_mode: str | None = None, **settings: Any) -> None:
-        self._simulation = open_simulation(task, render_mode, settings)
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
         spaces = self._simulation.spaces
         self.observation_space, self.action_space = observation_space(spaces), gym_space(spaces.action)
         self._state: Tree = None

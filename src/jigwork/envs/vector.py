@@ -11,18 +11,16 @@ from gymnasium.vector.utils import batch_space
 
 from jigwork.core.contracts import Tree
 from jigwork.core.errors import InputError
-from jigwork.core.settings import Count, from_table
-from jigwork.envs.simulation import Words, draw_words, open_simulation, refuse_options
+from jigwork.envs.simulation import Simulation, Words, draw_words, refuse_options
 from jigwork.envs.spaces import gym_space, observation_space
 
 
 class TaskVectorEnv(VectorEnv):
     """It gives the episodes that a `SyncVectorEnv` of `TaskEnv`s would, by one compiled call for a step."""
 
-    def __init__(self, task: str, num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> None:
-        self.num_envs = from_table(Count, num_envs, "num_envs")
+    def __init__(self, simulation: Simulation, num_envs: int) -> None:
+        self._simulation, self.num_envs = simulation, num_envs
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
-        self._simulation = open_simulation(task, render_mode, settings)
         self.single_observation_space = observation_space(self._simulation.spaces)
         self.single_action_space = gym_space(self._simulation.spaces.action)
         self.observation_space = batch_space(self.single_observation_space, num_envs)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jigwork.core.contracts import Inputs, Sizes
@@ -12,6 +13,8 @@ CLIP = 10.0
 """Standard deviations. A feature that has hardly varied yet must not swamp the rest."""
 HORIZON = 10.0
 """Rewards are scaled to a root mean square of one over this, which keeps discounted sums near one."""
+COUNTLESS = 1e30
+"""Moments of so many rows are not moved by any more."""
 
 
 class Moments(NamedTuple):
@@ -37,6 +40,18 @@ class Moments(NamedTuple):
         share, shift = other.rows / jnp.maximum(count, 1), other.mean - self.mean
         variance = (1 - share) * (self.variance + share * shift**2) + share * other.variance
         return Moments(count, self.mean + share * shift, variance)
+
+    def settled(self) -> "Moments":
+        """For a normaliser that will not follow a feature that begins to vary later, which must then not be
+        magnified."""
+        is_constant = self.variance <= 1e-10 * np.square(self.mean)
+        return self._replace(
+            variance=jnp.where(is_constant, np.maximum(np.square(self.mean), 1), self.variance)
+        )
+
+    def frozen(self) -> "Moments":
+        """`settled`, and such that merging changes nothing."""
+        return self.settled()._replace(rows=jnp.float32(COUNTLESS))
 
 
 class Scales(NamedTuple):

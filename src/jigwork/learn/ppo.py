@@ -5,6 +5,7 @@ update, and an importance weight makes up for the older ones (Hilton et al., 202
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import equinox as eqx
@@ -126,9 +127,9 @@ class Ppo:
         return carry, action, actor.assess(output, inputs.mask, action)[0]
 
     def update(
-        self, state: PpoState, batch: Step, key: Array, rate_scale: Array
+        self, state: PpoState, batch: Step, key: Array, rate_scale: Array, holds_actor: Array | None = None
     ) -> tuple[PpoState, dict[str, Array]]:
-        """`batch` is a rollout, [time, envs]."""
+        """`batch` is a rollout, [time, envs]. While it `holds_actor`, only the critic changes."""
         config, samples = self.config, self.samples(state.weights, batch)
         count = len(samples.weight)
         size = min(config.batch_size, count)
@@ -137,7 +138,11 @@ class Ppo:
             some = jax.tree.map(lambda x: x.at[chosen].get(mode="promise_in_bounds"), samples)
             gradient, figures = jax.grad(self.loss, has_aux=True)(state.weights, some)
             rate = config.learning_rate * rate_scale
-            return PpoState(*descend(state.weights, gradient, state.moments, rate)), figures
+            weights, moments = descend(state.weights, gradient, state.moments, rate)
+            if holds_actor is not None:
+                actor = jax.tree.map(partial(jnp.where, holds_actor), state.weights.actor, weights.actor)
+                weights = weights._replace(actor=actor)
+            return PpoState(weights, moments), figures
 
         # Drawn with replacement, since a shuffle is a sort, which is slow to compile.
         chosen = jax.random.bits(key, (config.epochs * (count // size), size)) % count

@@ -18,6 +18,10 @@ class PpoBasis:
     """How far from 1 the ratio of probabilities may go and still be rewarded."""
     most_divergence: Positive = 0.03
     """In nats, from the policy at the start of a rollout's updates. Beyond it, updates only pull back."""
+    discount: Fraction = 0.997
+    """For each step."""
+    trace: Fraction = 0.95
+    """The lambda of generalised advantage estimation."""
     critic_layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
 
@@ -34,14 +38,12 @@ class PpoConfig(PpoBasis):
     """Steps in an update."""
     epochs: Count = 8
     """How often a step is learned from, on average."""
-    discount: Fraction = 0.997
-    """For each step."""
-    trace: Fraction = 0.95
-    """The lambda of generalised advantage estimation."""
     entropy: NonNegative = 0.01
     """The weight of entropy."""
     deviation: Positive = 0.5
     """Of a continuous action at the start, where its range is -1 to 1; it is then learned."""
+    critic_share: Fraction = 0.0
+    """Of the budget, the first part, in which only the critic learns. Not for an episodic task."""
     actor_layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
     rollout: Rollout = 2048

@@ -1,6 +1,8 @@
-"""A recipe's settings: several learners that improve one actor in turn, on an episodic environment."""
+"""A recipe's settings: several learners that improve one actor in turn."""
 
+import math
 from dataclasses import asdict, field
+from itertools import accumulate
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from jigwork.core.contracts import Learner
@@ -27,6 +29,12 @@ class Stage(NamedTuple):
     """The settings of its learner."""
 
 
+def stage_ends(stages: list[Stage], budget: int) -> list[int]:
+    """The step at which each has used its share."""
+    shares = list(accumulate(stage.share for stage in stages))
+    return [math.ceil(budget * (share / shares[-1])) for share in shares]
+
+
 @settings
 class CopyingStage:
     """What the two stages of cloning have in common."""
@@ -47,6 +55,8 @@ class CloneStage(CopyingStage):
     """Of the budget, relative to the other stages'. 0 skips the stage."""
     teacher: File | None = None
     """A run folder of the same task, to copy in the heuristic's place."""
+    teacher_share: Fraction = 0.5
+    """Of the steps, those that the teacher takes. It labels them all. Not for an episodic task."""
     learning_rate: Positive = 3e-3
     """Adam's, at the start of the stage."""
     reuse: Positive = 16.0
@@ -69,6 +79,11 @@ class PpoStage(PpoBasis):
     """How often a decision is learned from, on average."""
     entropy: NonNegative = 0.002
     """The weight of entropy."""
+    deviation: Positive = 0.1
+    """Of a continuous action at the start of the stage, where its range is -1 to 1; it is then learned."""
+    critic_share: Fraction = 0.1
+    """Of a stage that inherits its actor, the first part, in which only the critic learns. Not for an
+    episodic task."""
 
 
 @settings
@@ -103,17 +118,17 @@ class ImitateStage(CopyingStage):
 
 @settings
 class RecipeConfig:
-    """Several learners in turn, for an episodic task. Each starts from the best policy so far."""
+    """Several learners in turn. Each starts from the best policy so far."""
 
     loop: ClassVar[dict[str, Any]] = {"steps": 5_000_000, "validate_every": 500_000}
 
     stages: tuple[Literal["clone", "ppo", "es", "imitate"], ...] = ("clone", "ppo", "es", "imitate")
-    """Their order. One that is named twice has its share each time."""
+    """Their order. One named twice has its share each time. `es` and `imitate` need an episodic task."""
     layers: tuple[Count, ...] = (64, 64)
     """Widths of the actor's hidden layers."""
     doubt: Fraction = 0.05
-    """The logits that `ppo` and `imitate` inherit are scaled down, until other actions than the best have
-    this much probability on average. No decision changes by it."""
+    """In an episodic task, the logits that `ppo` and `imitate` inherit are scaled down, until other actions
+    than the best have this much probability on average. No decision changes by it."""
     clone: CloneStage = field(default_factory=CloneStage)
     ppo: PpoStage = field(default_factory=PpoStage)
     es: EsStage = field(default_factory=EsStage)

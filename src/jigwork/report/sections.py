@@ -1,5 +1,6 @@
 """A report made of sections alone, and the plain markup that a section can hold."""
 
+import base64
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,12 @@ def bullets(items: Sequence[str]) -> str:
 def gallery(panels: Sequence[tuple[str, str]]) -> str:
     """Markup for a `Section`, from captions and their SVG."""
     return TEMPLATES.get_template("gallery.html").render(panels=panels)
+
+
+def video(mp4: bytes) -> str:
+    """Markup for a `Section`. It holds the whole file, so that the report needs no other."""
+    source = f"data:video/mp4;base64,{base64.b64encode(mp4).decode()}"
+    return f'<video controls loop muted style="width: 100%" src="{source}"></video>'
 
 
 def render_sections(title: str, subtitle: str, sections: Sequence[Section]) -> str:

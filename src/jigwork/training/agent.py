@@ -1,7 +1,8 @@
 """How a run acts and learns, as pure functions that are the same for every kind of environment."""
 
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,7 @@ from jaxtyping import Array, Bool
 from jigwork.core.config import RunConfig
 from jigwork.core.contracts import Controller, Inputs, Learner, Task, Tree
 from jigwork.core.errors import InputError
+from jigwork.core.spaces import TRUTH
 from jigwork.learn import replay
 from jigwork.learn.normaliser import Scales, measured, normalise
 from jigwork.learn.policy import Policy, as_inputs, flatten
@@ -109,10 +111,18 @@ class Agent:
         return select(fresh, self.first_mind(policy, len(fresh)), mind)
 
     def act(
-        self, policy: Policy, mind: Mind, observation: Tree, truth: Tree, key: Array, step: Array
+        self,
+        policy: Policy,
+        mind: Mind,
+        observation: Tree,
+        truth: Tree,
+        key: Array,
+        step: Array,
+        told: Tree = None,
     ) -> tuple[Mind, Step, Tree, Tree]:
         """The next mind, the step without its outcome, the action in the task's units, and the encoder's
-        examples. All have the environments along a first axis."""
+        examples. All have the environments along a first axis. A teacher observes what it is `told`,
+        if anything."""
         encoder, taught = policy.encoder, mind.teacher
         memory = jax.vmap(encoder.remember)(mind.memory, observation)
         features = jax.vmap(encoder.features)(memory)
@@ -120,7 +130,7 @@ class Agent:
         if jax.tree.leaves(truth):
             inputs = inputs._replace(truth=jax.vmap(flatten)(truth))
         if self.teacher:
-            taught, advice = jax.vmap(self.teacher.__call__)(taught, observation)
+            taught, advice = jax.vmap(self.teacher.__call__)(taught, observation if told is None else told)
             inputs = inputs._replace(advice=jax.vmap(encoder.label)(advice))
         scaled = normalise(policy.normaliser, inputs)
         carry, action, note = self.learner.act(policy.actor, mind.carry, scaled, key, step)
@@ -129,6 +139,14 @@ class Agent:
         taken = Step(**inputs._asdict(), **outcome, action=action, note=note)
         examples = (memory, truth) if jax.tree.leaves(encoder) else None
         return Mind(next_memory, carry, taught), taken, command, examples
+
+    def act_on_host(
+        self, policy: Policy, mind: Mind, shown: dict[str, Array], key: Array, step: Array
+    ) -> tuple[Mind, Step, Tree, Tree]:
+        """`act`, on what a tick shows. Its truth is kept from every policy, even from one that teaches."""
+        seen = {name: values for name, values in shown.items() if name != TRUTH}
+        told = seen if isinstance(self.teacher, Policy) else shown
+        return self.act(policy, mind, seen, shown.get(TRUTH, ()), key, step, told)
 
     def some_examples(self, examples: Tree, iteration: Array) -> Tree:
         """Those whose turn it is."""
@@ -200,7 +218,10 @@ class Agent:
         if self.learner.consumes == "rollouts":
             inputs, key = _normalised(scales, steps.inputs), self.keys(start, 4)[2]
             rollout = steps._replace(**inputs._asdict(), reward=_scaled(scales, steps.reward))
-            learner, figures = self.learner.update(learner, rollout, key, self.rate_scale(start))
+            update: Any = self.learner.update
+            if share := getattr(self.config.learner_config, "critic_share", 0):
+                update = partial(update, holds_actor=start < share * self.training.iterations)
+            learner, figures = update(learner, rollout, key, self.rate_scale(start))
             tallies.append(jax.tree.map(lambda x: x[None], tally_losses(start, figures)))
         learned = Learned(supervision._replace(examples=None), learner, scales)
         return Stores(ring, supervision.examples), learned, tallies

@@ -53,6 +53,10 @@ class CompiledProgram:
         stores = agent.store_shapes(experience, self._training.round)
         self.shapes = TrainState(worlds, experience, stores, *learned)
 
+    def first(self) -> TrainState:
+        worlds, learned = self._first()
+        return TrainState(worlds, None, zeros(self.shapes.stores), *learned)
+
     def start(self, state: TrainState | None, step: int, scoring: Scoring | None) -> None:
         shapes, self._iteration = self.shapes, step // self._training.envs
         learn = jax.jit(partial(self._agent.learn, ticks=self._training.round), donate_argnums=0)
@@ -60,10 +64,7 @@ class CompiledProgram:
             acting = threads.submit(self._acting.lower().compile)
             lowered = learn.lower(shapes.stores, shapes.learned, shapes.unlearned, np.int32(0))
             learning = threads.submit(lowered.compile)
-            if state is None:
-                worlds, learned = self._first()
-                state = TrainState(worlds, None, zeros(shapes.stores), *learned)
-            self._state, self._stages = state, (acting.result(), learning.result())
+            self._state, self._stages = state or self.first(), (acting.result(), learning.result())
 
     def advance(self, hurry: Hurry) -> Stretch:
         training, policy = self._training, self._agent.policy

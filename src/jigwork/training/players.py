@@ -8,8 +8,9 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from jigwork.core.contracts import Controller, Env, HostEnv, Tree
+from jigwork.core.contracts import Controller, Env, HostEnv, Recording, Tree
 from jigwork.core.episodic import EpisodicEnv
+from jigwork.core.spaces import TRUTH
 from jigwork.learn.space_encoder import Advised
 from jigwork.training.episodes import first_memory, run_episodes, select
 from jigwork.training.host.simulators import Simulators
@@ -20,12 +21,15 @@ from jigwork.training.scoring import Scoring
 
 
 class Player:
-    """A host environment's processes start on first use, with at most `lanes` environments."""
+    """A host environment's processes start on first use, with at most `lanes` environments, unless it
+    names a number of its own."""
 
     def __init__(self, env: Env, lanes: int, weights: tuple[float, ...], scoring: Scoring | None) -> None:
         assert not isinstance(env, EpisodicEnv)
         self._env, self._lanes, self._weights, self._scoring = env, lanes, weights, scoring
         self._simulators: Simulators | None = None
+        self.recordings: list[Recording] = []
+        """The episodes of the last `run`, for a host environment with `lanes`."""
 
     def run(
         self, controller: Controller, stream: Stream, seed: int, count: int, hurry: Hurry = bool
@@ -36,13 +40,22 @@ class Player:
         if not isinstance(self._env, HostEnv):
             return run_episodes(self._env, controller, key, count, self._weights)
         if self._simulators is None:
-            self._simulators = Simulators(self._env, min(self._lanes, count), isinstance(controller, Advised))
+            lanes = min(self._env.lanes or self._lanes, count)
+            self._simulators = Simulators(self._env, lanes, isinstance(controller, Advised))
         seeds, lanes, episodes = host_seeds(stream, seed, count=count), self._simulators.lanes, []
+        self.recordings = []
         for start in range(0, count, lanes):
-            act = _acting(controller, key, start + np.arange(lanes, dtype=np.uint32))
+            log: list[tuple[np.ndarray, np.ndarray]] | None = [] if self._env.lanes else None
+            act = _acting(controller, key, start + np.arange(lanes, dtype=np.uint32), log)
             if not (wave := play_wave(self._simulators, act, seeds[start : start + lanes], hurry)):
                 return {}
             episodes += wave
+            if log:
+                actions, moved = map(np.array, zip(*log, strict=True))
+                self.recordings += [
+                    Recording(seeds[start + lane], actions[moved[:, lane], lane][: episode.length].copy())
+                    for lane, episode in enumerate(wave)
+                ]
         if not (scored := score(episodes, self._weights, self._scoring, hurry)):
             return {}
         return {name: np.array([figures[name] for figures in scored], float) for name in scored[0]}
@@ -71,14 +84,20 @@ class _Rest:
         return eqx.combine(jax.tree.unflatten(self._structure, arrays), self._static)
 
 
-def _acting(controller: Controller, key: Array, numbers: np.ndarray) -> Act:
+def _acting(
+    controller: Controller, key: Array, numbers: np.ndarray, log: list[tuple[np.ndarray, np.ndarray]] | None
+) -> Act:
+    """`log` gets each step's actions, and the lanes for which they are new."""
     rest, arrays = _Rest(controller), jax.tree.leaves(eqx.filter(controller, eqx.is_array))
     step = _compiled(rest)
     before = after = _begin(controller, key, numbers)
 
     def act(observation: dict[str, np.ndarray], moved: np.ndarray, playing: np.ndarray) -> np.ndarray:
         nonlocal before, after
-        before, after, action = step(arrays, before, after, observation, moved)
+        seen = {name: values for name, values in observation.items() if name != TRUTH}
+        before, after, action = step(arrays, before, after, seen, moved)
+        if log is not None:
+            log.append((np.array(action), moved))
         return np.asarray(action)
 
     return act

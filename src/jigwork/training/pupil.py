@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
-from jigwork.core.contracts import RETURN, Task
+from jigwork.core.contracts import RETURN, Task, Tree
 from jigwork.core.errors import JigworkError
 from jigwork.core.runs import Run
 from jigwork.learn.checkpoints import load_notes, load_tree, save_tree
@@ -32,18 +33,21 @@ class Pupil:
         self._state, self.notes = _restore(run, program)
         self._saved_step = self.notes.step
         self.headline = RETURN if task.has_designs else task.metrics[0]
+        self._span = range(self._training.total)
+        """The steps of the run that the program takes, and counts from zero."""
 
     def start(self, say: Callable[[str], None]) -> None:
         state, self._state, self._say = self._state, None, say
-        if self.notes.step < self._training.total:
+        if self.notes.step < self._span.stop:
             self._run.save_signature(self._task)
-            self._program.start(state, self.notes.step, self._scoring)
+            self._program.start(state, self.notes.step - self._span.start, self._scoring)
 
     def advance(self, hurry: Hurry) -> Stretch:
         before, training = self.notes.step, self._training
         step, metrics, fault = self._program.advance(hurry)
+        step += self._span.start
         is_due = step // training.validate_every > before // training.validate_every
-        if (is_due or step >= training.total) and not fault:
+        if (is_due or step >= self._span.stop) and not fault:
             try:
                 metrics |= self._validate(self._program.policy(), step, hurry)
             except JigworkError as error:
@@ -61,12 +65,15 @@ class Pupil:
 
     def save(self) -> None:
         if self.notes.step != self._saved_step:
-            content = {"policy": self._program.policy(), "state": self._program.state()}
-            save_tree(self._run.checkpoint("last"), content, asdict(self.notes))
+            save_tree(self._run.checkpoint("last"), *self._checkpoint())
             self._saved_step = self.notes.step
 
     def close(self) -> None:
         self._player.close()
+
+    def _checkpoint(self) -> tuple[Tree, dict[str, Any]]:
+        """Its arrays and its notes."""
+        return {"policy": self._program.policy(), "state": self._program.state()}, asdict(self.notes)
 
     def _validate(self, policy: Policy, step: int, hurry: Hurry) -> Row:
         """Judge the policy, and keep it as the best unless an earlier one was measurably better.
@@ -97,6 +104,8 @@ def _restore(run: Run, program: Program) -> tuple[TrainState | None, Notes]:
     """The last checkpoint's state, or None if there is none."""
     last, best = run.checkpoint("last"), run.checkpoint("best")
     if last.exists():
-        return load_tree(last, program.shapes, "state."), Notes(**load_notes(last))
+        saved = load_notes(last)
+        notes = Notes(saved["step"], saved["seconds"], saved["top_score"])
+        return load_tree(last, program.shapes, "state."), notes
     # If only the best is left, an untrained policy must not replace it.
     return None, Notes(top_score=load_notes(best)["score"] if best.exists() else None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from typing import Protocol
 
 import jax
@@ -13,6 +14,7 @@ from jigwork.core.errors import InputError
 from jigwork.core.runs import Run
 from jigwork.learn.cloning_config import CloningConfig
 from jigwork.learn.recipe_config import RecipeConfig
+from jigwork.training.course import LEARNERS, Course
 from jigwork.training.loop import Trainee
 from jigwork.training.program import make_program
 from jigwork.training.pupil import Pupil
@@ -39,19 +41,20 @@ class LocalSite:
     """See `Site`."""
 
     def __init__(self, config: RunConfig, task: Task) -> None:
-        self._task, self.program, self.name = task, make_program(config, task), jax.default_backend().upper()
+        self._task, self._course = task, Course(config, task, partial(make_program, task=task))
+        self.name = jax.default_backend().upper()
 
     def scoring(self, run: Run) -> AbstractContextManager[Scoring | None]:
         return open_scoring(self._task.env(), run.config.pool, run.cache)
 
     def pupil(self, run: Run, scoring: Scoring | None) -> Pupil:
-        return Pupil(run, self._task, self.program, scoring)
+        return self._course.pupil(run, scoring)
 
     def attempt(self, run: Run, learn: Callable[[], None]) -> None:
         learn()
 
     def close(self) -> None:
-        self.program.close()
+        self._course.close()
 
 
 def open_site(config: RunConfig, task: Task, ray: str | None) -> AbstractContextManager[Site]:
@@ -77,6 +80,7 @@ def _refuse_episodic_settings(config: RunConfig) -> None:
         f"is for episodic tasks, such as inlining, and {config.task} is not one",
     )
     if isinstance(own, RecipeConfig):
-        raise InputError(f"the learner recipe {reason}; choose another learner")
+        for name in (stage.name for stage in own.plan() if stage.name not in LEARNERS):
+            raise InputError(f"recipe.stages: {name} {reason}; give --recipe.stages {' '.join(LEARNERS)}")
     if isinstance(own, CloningConfig) and own.source == "search":
         raise InputError(f"cloning.source: search {reason}; leave it out")

@@ -63,12 +63,13 @@ def tally_losses(iteration: Array, figures: dict[str, Array]) -> Tally:
 
 
 def tally_finished(episodes: Sequence[dict[str, float]]) -> list[Tally]:
-    """The metrics of episodes that were played on the host."""
+    """The metrics of episodes that were played on the host, but for those that are arrays."""
     if not episodes:
         return []
-    values = np.array([list(episode.values()) for episode in episodes])
+    names = [name for name, value in episodes[0].items() if not np.ndim(value)]
+    values = np.array([[episode[name] for name in names] for episode in episodes])
     parts: Any = np.nan_to_num(values), ~np.isnan(values), np.zeros((1, 0), np.int32)
-    return [Tally(parts[0], parts[1], parts[2], tuple(f"train/{name}" for name in episodes[0]), ())]
+    return [Tally(parts[0], parts[1], parts[2], tuple(f"train/{name}" for name in names), ())]
 
 
 def total(tallies: Sequence[Tally]) -> Tally:

@@ -18,8 +18,8 @@ from jigwork.training.tally import Tally
 class PlacedLearning:
     """Blocks come by a line of their own, so the next reaches the device while a call is learning."""
 
-    def __init__(self, blueprint: Blueprint, spaces: Spaces) -> None:
-        self._learning = Learning(blueprint.agent(), spaces)
+    def __init__(self, blueprint: Blueprint, spaces: Spaces, truth: int) -> None:
+        self._learning = Learning(blueprint.agent(), spaces, truth)
         self._fetched: dict[int, Experience] = {}
         self._tickets = itertools.count()
         self._exchange = Exchange(self._prefetch)
@@ -50,8 +50,8 @@ class PlacedLearning:
 class RemoteLearning(Learning):
     """Stands for the `PlacedLearning` at `post`."""
 
-    def __init__(self, agent: Agent, spaces: Spaces, post: LearnerPost) -> None:
-        super().__init__(agent, spaces)
+    def __init__(self, agent: Agent, spaces: Spaces, truth: int, post: LearnerPost) -> None:
+        super().__init__(agent, spaces, truth)
         self._post, self._like = post, agent.policy(self.shapes.learned)
         self._line: Line | None = None
         self._address: Address | None = None

@@ -35,6 +35,8 @@ def make_plan(config: RunConfig, env: Env, cpus: float, gpus: float) -> Plan:
         raise InputError(f"cluster.actors: {wanted.actors} cannot share {lanes} environments; raise {mend}")
     cpus -= learner_cpus + servers
     room = cpus / (wanted.actor_cpus or 1) / (CPUS_AN_ACTOR if env.slow_reward else 1)
+    # An environment with lanes shares them among a node's cores by itself.
+    room = 1 if env.lanes else room
     actors = wanted.actors or max(1, servers, min(int(room), lanes // LANES_A_PROCESS))
     actors = min(actors, lanes)
     if servers > actors:

@@ -31,6 +31,7 @@ from jigwork.training.cluster.serving import Serving
 from jigwork.training.cluster.source import CrewSource
 from jigwork.training.cluster.troupe import CrewTroupe, PlacedTroupe
 from jigwork.training.cluster.whole import PlacedProgram, RemoteProgram
+from jigwork.training.course import Course
 from jigwork.training.episodic.site import EpisodicSite
 from jigwork.training.generations import Generations
 from jigwork.training.host.program import HostProgram
@@ -71,12 +72,12 @@ class ClusterSite:
 
     def __init__(self, nodes: Nodes, config: RunConfig, task: Task) -> None:
         self._nodes, self._config, self._task = nodes, config, task
-        self._agent, self._env = Agent(config, task), task.env(training=True)
+        self._env = task.env(training=True)
         self._plan, self._figures = make_plan(config, self._env, *nodes.free()), Figures()
-        self._blueprint, self._reward_hire = Blueprint(config, task), nodes.hire(config.pool.cpus)
+        self._reward_hire = nodes.hire(config.pool.cpus)
         # Reward workers share the cores of a local cluster with the rest, as they do without Ray.
         self._pool = config.pool if nodes.local else replace(config.pool, workers=self._plan.reward_workers)
-        self.program = ClusterProgram(self._assemble, self._figures)
+        self._course = Course(config, task, self._program)
 
     @property
     def name(self) -> str:
@@ -84,7 +85,7 @@ class ClusterSite:
         rewards = self._pool.worker_count() if plan.reward_workers else 0
         for count, kind in ((plan.actors, "actor"), (plan.servers, "server"), (rewards, "reward worker")):
             parts += [f"{count} {kind}{'s' * (count > 1)}"] if count else []
-        if not (plan.actors and self._agent.learner.consumes == "returns"):
+        if not (plan.actors and self._config.learner_config.build().consumes == "returns"):
             parts.append(f"a {'GPU' if plan.learner_gpus else 'CPU'} learner")
         return f"Ray ({', '.join(parts)})"
 
@@ -92,7 +93,7 @@ class ClusterSite:
         return open_scoring(self._task.env(), self._pool, run.cache, self._reward_hire)
 
     def pupil(self, run: Run, scoring: Scoring | None) -> Pupil:
-        return Pupil(run, self._task, self.program, scoring)
+        return self._course.pupil(run, scoring)
 
     def attempt(self, run: Run, learn: Callable[[], None]) -> None:
         """`learn` goes on from the last checkpoint, so it is simply called again for a new learner."""
@@ -109,12 +110,17 @@ class ClusterSite:
                 _log.warning(f"The learner was lost; a new one goes on from step {step:,}")
 
     def close(self) -> None:
-        self.program.close()
+        self._course.close()
 
-    def _assemble(self) -> Parts:
-        agent, env, blueprint = self._agent, self._env, self._blueprint
+    def _program(self, config: RunConfig) -> ClusterProgram:
+        """`config` is the run's, or that of a stage of it."""
+        assemble = partial(self._assemble, Agent(config, self._task), Blueprint(config, self._task))
+        return ClusterProgram(assemble, self._figures)
+
+    def _assemble(self, agent: Agent, blueprint: Blueprint) -> Parts:
+        env = self._env
         if not isinstance(env, HostEnv):
-            with closing(make_program(self._config, self._task)) as model:
+            with closing(make_program(agent.config, self._task)) as model:
                 post = self._learner_post(partial(PlacedProgram, blueprint))
                 return Parts(RemoteProgram(agent, model.shapes, post), [post.open], [post.close])
         sent, reports = portable(env, self._config.cluster.actor_cpus), Reports()
@@ -123,11 +129,12 @@ class ClusterSite:
             troupe = CrewTroupe(actors, reports, self._nodes.share, self._figures)
             return Parts(Generations(agent, env, troupe), [actors.open], [])
         assert env.spaces
-        post = self._learner_post(partial(PlacedLearning, blueprint, env.spaces))
-        learning = RemoteLearning(agent, env.spaces, post)
-        actors, servers = self._actors(partial(self._acting, sent), reports), self._servers(reports)
+        post = self._learner_post(partial(PlacedLearning, blueprint, env.spaces, env.truth))
+        learning = RemoteLearning(agent, env.spaces, env.truth, post)
+        actors = self._actors(partial(self._acting, agent, blueprint, sent), reports)
+        servers = self._servers(blueprint, reports)
         source = CrewSource(
-            self._config, actors, servers, reports, learning.version, self._nodes.share, self._figures
+            agent.config, actors, servers, reports, learning.version, self._nodes.share, self._figures
         )
         program = HostProgram(agent, env, learning, source)
         return Parts(program, [post.open, actors.open], [learning.hang_up, post.close])
@@ -137,20 +144,22 @@ class ClusterSite:
         hire = self._nodes.hire(self._config.cluster.learner_cpus, gpus, near=True)
         return LearnerPost(partial(hire, LEARNER, on_device(LEARNER, gpus, build), NO_LIMIT))
 
-    def _acting(self, env: HostEnv, post: int, number: int) -> Callable[[], object]:
-        training, advised = self._config.training, isinstance(self._agent.teacher, Advised)
+    def _acting(
+        self, agent: Agent, blueprint: Blueprint, env: HostEnv, post: int, number: int
+    ) -> Callable[[], object]:
+        training, advised = agent.training, isinstance(agent.teacher, Advised)
         count = len(np.array_split(range(training.envs), self._plan.actors)[post])
-        blueprint = None if self._plan.servers else self._blueprint
-        return partial(Acting, env, count, advised, training.round, blueprint, number)
+        own = None if self._plan.servers else blueprint
+        return partial(Acting, env, count, advised, training.round, own, number)
 
     def _actors(self, build: Callable[[int, int], Callable[[], object]], reports: Reports) -> Crew:
         name, hire = "an actor", self._nodes.hire(self._config.cluster.actor_cpus)
         return Crew(name, hire, lambda *place: on_device(name, 0, build(*place)), self._plan.actors, reports)
 
-    def _servers(self, reports: Reports) -> Crew:
+    def _servers(self, blueprint: Blueprint, reports: Reports) -> Crew:
         name, gpus = "an inference server", self._plan.server_gpus if self._plan.servers else 0
 
         def build(post: int, number: int) -> Callable[[], object]:
-            return on_device(name, gpus, partial(Serving, self._blueprint, number))
+            return on_device(name, gpus, partial(Serving, blueprint, number))
 
         return Crew(name, self._nodes.hire(1, gpus), build, self._plan.servers, reports)

@@ -15,8 +15,9 @@ class PlacedProgram:
     def __init__(self, blueprint: Blueprint) -> None:
         self._program = make_program(blueprint.config, blueprint.task())
 
-    def start(self, arrays: list[np.ndarray] | None, step: int) -> None:
-        self._program.start(None if arrays is None else unpack(self._program.shapes, arrays), step, None)
+    def start(self, arrays: list[np.ndarray] | None, step: int, has_acted: bool) -> None:
+        like = self._program.shapes if has_acted else self._program.shapes._replace(unlearned=None)
+        self._program.start(None if arrays is None else unpack(like, arrays), step, None)
 
     def advance(self) -> tuple[Stretch, list[np.ndarray]]:
         return self._program.advance(bool), pack(self._program.policy())
@@ -32,7 +33,7 @@ class RemoteProgram:
         self.shapes, self._like, self._post = shapes, agent.policy(shapes.learned), post
 
     def start(self, state: TrainState | None, step: int, scoring: Scoring | None) -> None:
-        self._post.call("start", state and pack(state), step)
+        self._post.call("start", state and pack(state), step, bool(state and state.unlearned))
 
     def advance(self, hurry: Hurry) -> Stretch:
         stretch, self._weights = self._post.call("advance")

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 from scipy.special import softmax
@@ -67,10 +66,7 @@ def measure(encoder: Encoder, observations: np.ndarray) -> Moments:
     moments = Moments.empty(encoder.sizes.features - encoder.sizes.flags)
     for part in _in_chunks(lambda rows, real: _moments(encoder, rows, real), observations):
         moments = moments.merge(part)
-    # The normaliser will not follow a feature that begins to vary later, which must then not be magnified.
-    size = np.maximum(np.square(moments.mean), 1)
-    is_constant = moments.variance <= 1e-10 * np.square(moments.mean)
-    return moments._replace(variance=jnp.where(is_constant, size, moments.variance))
+    return moments.settled()
 
 
 def softened(policy: Policy, observations: np.ndarray, doubt: float) -> Policy:

@@ -1,13 +1,11 @@
 """Training on an episodic environment, in stages. A learner by itself is a recipe of one stage."""
 
-import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +22,7 @@ from jigwork.learn.es_config import EsConfig
 from jigwork.learn.normaliser import Scales
 from jigwork.learn.policy import Policy
 from jigwork.learn.ppo_config import PpoConfig
-from jigwork.learn.recipe_config import RecipeConfig, Stage
+from jigwork.learn.recipe_config import RecipeConfig, Stage, stage_ends
 from jigwork.training.compiling import UNOPTIMISED
 from jigwork.training.episodic.decisions import measure, softened, some_of
 from jigwork.training.episodic.methods import (
@@ -75,8 +73,7 @@ class EpisodicProgram:
         own, key = config.learner_config, stream_key("training", config.seed)
         self._is_recipe = isinstance(own, RecipeConfig)
         self._stages: list[Stage] = own.plan() if self._is_recipe else [Stage(config.learner, 1, own)]
-        shares = list(accumulate(stage.share for stage in self._stages))
-        self._ends = [math.ceil(config.budget * (share / shares[-1])) for share in shares]
+        self._ends = stage_ends(self._stages, config.budget)
         encoder, numbers = task.encoder(key), len(task.example_observation())
         if jax.tree.leaves(encoder) or encoder.sizes.action != 1 or not encoder.sizes.choices:
             raise InputError(f"{config.task} is episodic, so its encoder must have no weights and one choice")

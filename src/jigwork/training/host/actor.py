@@ -1,5 +1,6 @@
 """Steps host environments for a round, and cuts what happened into pieces of episodes. It needs no JAX."""
 
+from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -42,6 +43,8 @@ class Segment(NamedTuple):
     """Whether the episode is over."""
     jobs: dict[int, list[Any]]
     """The contents whose rewards are still to be added, by row."""
+    metrics: dict[str, Any] | None = None
+    """The environment's own, with the segment that `ends` an episode."""
 
 
 class Actor:
@@ -53,6 +56,8 @@ class Actor:
         self._decision = decide(None, first.observation, np.ones(simulators.lanes, bool))
         self._final = np.zeros(simulators.lanes, bool)
         self._episodes = [0] * simulators.lanes
+        self._metrics = [deque[dict[str, Any]]() for _ in range(simulators.lanes)]
+        """Of the episodes whose last segments are still to be cut."""
 
     def collect(self, steps: int, hurry: Callable[[], bool] = bool) -> list[Segment]:
         """About `steps` steps of each lane, or fewer in a `hurry`. It never waits for a slow reward."""
@@ -63,6 +68,8 @@ class Actor:
             records.append(self._decision.record)
             finals.append(self._final)
             ticks.append(tick := self._simulators.step(self._decision.command))
+            for lane in np.flatnonzero(tick.records["ended"]).tolist():
+                self._metrics[lane].append(tick.metrics(lane))
             kept = tick.records["moved"] | self._final
             decision = self._decide(self._decision.mind, tick.observation, self._final)
             self._decision = decision.merged(kept, self._decision)
@@ -98,6 +105,9 @@ class Actor:
                 }
                 # The last row comes again as the next round's first, which is where its episode's end counts.
                 ends = end < len(own)
-                segments.append(Segment(piece, (self._name, lane, self._episodes[lane]), ends, jobs))
+                episode = self._name, lane, self._episodes[lane]
+                segments.append(
+                    Segment(piece, episode, ends, jobs, self._metrics[lane].popleft() if ends else None)
+                )
                 start, self._episodes[lane] = end, self._episodes[lane] + ends
         return segments

@@ -47,7 +47,7 @@ class Decider:
         key = jax.random.fold_in(
             jax.random.fold_in(jax.random.fold_in(agent.key, clock[0]), clock[1]), clock[2]
         )
-        mind, step, command, _ = agent.act(
-            policy, agent.forget(policy, mind, fresh), observation, (), key, clock[2]
+        mind, step, command, _ = agent.act_on_host(
+            policy, agent.forget(policy, mind, fresh), observation, key, clock[2]
         )
         return jax.tree.leaves(mind), named_leaves(step), command

@@ -5,6 +5,7 @@ is shown for one tick, and the action for it is ignored.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,9 +16,9 @@ from gymnasium.vector.utils import iterate
 
 from jigwork.core.contracts import HostEnv
 from jigwork.core.errors import EnvError
-from jigwork.core.spaces import ADVICE, MASK, Spaces
+from jigwork.core.spaces import ADVICE, MASK, TRUTH, Spaces
 from jigwork.training.host.description import Path, describe, field_name, leaves
-from jigwork.training.host.sheet import JOBS, Sheet
+from jigwork.training.host.sheet import JOBS, Sheet, truth_field
 
 MASKS = "action_masks"
 
@@ -25,8 +26,11 @@ Reply = tuple[bytes, dict[int, list[Any]]]
 """A tick, and the contents of its slow rewards by lane."""
 
 
-def make_lanes(env: HostEnv) -> "Singles | Vector":
-    first = env.make()
+def make_lanes(env: HostEnv, count: int) -> "Singles | Vector":
+    """`count` is for a maker that takes one."""
+    first = env.make(count) if env.lanes else env.make()
+    if env.lanes and not (isinstance(first, VectorEnv) and first.num_envs == count):
+        raise EnvError(f"{env.name} has lanes, so its make({count}) must give a VectorEnv of {count}")
     if isinstance(first, VectorEnv):
         return Vector(env, first)
     if isinstance(first, gymnasium.Env):
@@ -46,6 +50,10 @@ class _Lanes:
             raise EnvError(f"{env.name} needs an observation_space and an action_space from gymnasium.spaces")
         self._observation_space, self._action_space = found
         self._paths = {field_name(path): path for path, _ in leaves(self._observation_space)}
+        if env.truth:
+            if field_name((TRUTH,)) not in self._paths:
+                raise EnvError(f"{env.name} is said to have a truth, so its observation needs that key")
+            self._paths[TRUTH] = (TRUTH,)
         self._asks_mask = False
         """Whether masks come from a method `action_masks`."""
 
@@ -54,16 +62,19 @@ class _Lanes:
         info = self._unpack(self._first.reset(seed=0), "reset", 2)[1]
         space = getattr(self._first.unwrapped, "reward_space", None)
         count = rewards if space is None else int(np.prod(space.shape))
-        return describe(
-            self._name, self._observation_space, self._action_space, self._asks_mask or MASK in info, count
-        )
+        return self._describe(self._asks_mask or MASK in info, count)
+
+    def _describe(self, is_masked: bool, rewards: int) -> Spaces:
+        found = describe(self._name, self._observation_space, self._action_space, is_masked, rewards)
+        hidden = field_name((TRUTH,)) if self._env.truth else None
+        return replace(found, observation={k: v for k, v in found.observation.items() if k != hidden})
 
     def _prepare(self, spaces: Spaces, count: int, advised: bool) -> None:
-        found = describe(self._name, self._observation_space, self._action_space, spaces.mask == MASK, 1)
-        if misfit := found.misfit(spaces):
+        if misfit := self._describe(spaces.mask == MASK, 1).misfit(spaces):
             raise EnvError(f"{self._name}: {misfit}")
         self._spaces, self._advised = spaces, advised
-        self._sheet = Sheet(f"{self._name} returned", spaces, count, advised)
+        self._sheet = Sheet(f"{self._name} returned", spaces, count, advised, self._env)
+        self._fields = spaces.observation | truth_field(self._env.truth)
 
     def _unpack(self, result: Any, method: str, count: int) -> Any:
         if not (isinstance(result, tuple) and len(result) == count and isinstance(result[-1], dict)):
@@ -88,10 +99,9 @@ class _Lanes:
         self, lanes: Any, observations: Sequence[Any], masks: Sequence[Any], envs: Sequence[Any]
     ) -> None:
         """`masks` are those that came beside the observations, or None."""
-        spaces, sheet = self._spaces, self._sheet
-        for field, space in spaces.observation.items():
+        for field, space in self._fields.items():
             path = self._paths[field]
-            sheet.put(
+            self._sheet.put(
                 field, space, lanes, [self._pick(o, path) for o in observations] if path else observations
             )
         self._show_aids(lanes, observations, masks, envs)
@@ -149,7 +159,7 @@ class Singles(_Lanes):
         self._ended, self._steps = [False] * count, [0] * count
         return count, self._limit, True
 
-    def reset(self, seeds: Sequence[int]) -> Reply:
+    def reset(self, seeds: Sequence[int], playing: np.ndarray | None) -> Reply:
         results = [
             self._unpack(env.reset(seed=s), "reset", 2) for env, s in zip(self._envs, seeds, strict=True)
         ]
@@ -168,6 +178,8 @@ class Singles(_Lanes):
                     self._ended[lane] = bool(stopped) | bool(cut) | (self._steps[lane] >= self._limit)
                 except ValueError:
                     raise EnvError(f"{self._name}: terminated and truncated must each be one flag") from None
+                if self._ended[lane]:
+                    self._sheet.put_metrics(lane, {name: info.get(name) for name in self._env.metrics})
                 moved.append(lane)
                 rewards.append(reward)
                 terminated.append(bool(stopped))
@@ -229,9 +241,13 @@ class Vector(_Lanes):
         self._prepare(spaces, len(self._lanes), advised)
         return len(self._lanes), self._env.max_steps, False
 
-    def reset(self, seeds: Sequence[int]) -> Reply:
+    def reset(self, seeds: Sequence[int], playing: np.ndarray | None) -> Reply:
+        """Only the first episode of the lanes that are `playing` is wanted, if those are given."""
         self._sheet.tick[:] = 0
-        self._show_all(*self._unpack(self._first.reset(seed=seeds[0]), "reset", 2))
+        given: dict[str, Any] = {"seed": list(seeds) if self._env.lanes else seeds[0]}
+        if self._env.lanes and playing is not None:
+            given["options"] = {"once": True, "playing": playing}
+        self._show_all(*self._unpack(self._first.reset(**given), "reset", 2))
         return self._sheet.tick.tobytes(), {}
 
     def step(self, content: bytes, resets: bool) -> Reply:
@@ -254,6 +270,9 @@ class Vector(_Lanes):
         tick["ended"] = np.logical_or(stopped, cut) & ~ended
         self._show_all(observation, info)
         jobs, last = _column(info, JOBS, len(tick)), np.flatnonzero(tick["ended"])
+        self._take_metrics(
+            last, info.get("final_info", {}) if self._mode == AutoresetMode.SAME_STEP else info
+        )
         if self._mode == AutoresetMode.SAME_STEP and len(last):
             if "final_obs" not in info:
                 raise EnvError(f"{self._name} resets in the same step, so its info must have final_obs")
@@ -276,12 +295,21 @@ class Vector(_Lanes):
     def close(self) -> None:
         self._first.close()
 
+    def _take_metrics(self, lanes: np.ndarray, info: dict[str, Any]) -> None:
+        names, count = self._env.metrics if len(lanes) else (), len(self._lanes)
+        for name in names:
+            if name in info and np.shape(info[name])[:1] != (count,):
+                raise EnvError(f"{self._name}: its info['{name}'] needs an entry for each environment")
+        columns = {name: _column(info, name, count) for name in names}
+        for lane in lanes:
+            self._sheet.put_metrics(lane, {name: column[lane] for name, column in columns.items()})
+
     def _masks_of(self, info: dict[str, Any]) -> list[Any]:
         return list(self._masks()) if self._asks_mask else _column(info, MASK, len(self._lanes))
 
     def _show_all(self, batch: Any, info: dict[str, Any]) -> None:
         spaces, count = self._spaces, len(self._lanes)
-        for field, space in spaces.observation.items():
+        for field, space in self._fields.items():
             values = self._pick(batch, self._paths[field])
             if np.shape(values)[:1] != (count,):
                 raise EnvError(

@@ -12,26 +12,31 @@ from jigwork.core.spaces import Spaces
 from jigwork.learn.checkpoints import named_leaves
 from jigwork.learn.policy import Policy
 from jigwork.learn.replay import Step
+from jigwork.learn.space_encoder import Advised
 from jigwork.training.agent import Agent, Experience, Learned, TrainState, zeros
 from jigwork.training.compiling import UNOPTIMISED, brisk
-from jigwork.training.host.sheet import tick_type
+from jigwork.training.host.sheet import shown_fields, tick_type
 from jigwork.training.tally import Tally, summarise
 
 
 class Learning:
     """It holds replay and the learner's state on the device."""
 
-    def __init__(self, agent: Agent, spaces: Spaces) -> None:
+    def __init__(self, agent: Agent, spaces: Spaces, truth: int) -> None:
         self._agent, training = agent, agent.training
         self.rows = training.envs * (training.round + 1)
         """In a block: a round of each environment, and the observation after it."""
-        self._first = jax.jit(agent.first, compiler_options=brisk() | UNOPTIMISED)
+        first = partial(agent.first, np.zeros(truth) if truth else ())
+        self._first = jax.jit(first, compiler_options=brisk() | UNOPTIMISED)
         learned = self._first.eval_shape()
         if jax.tree.leaves(learned.supervision.encoder):
-            raise InputError("an encoder with weights learns from the truth, which a host environment lacks")
-        self._experience = Experience(jax.eval_shape(partial(self._blank_block, spaces), learned))
+            raise InputError("an encoder with weights learns from the truth of a compiled environment only")
+        self._experience = Experience(jax.eval_shape(partial(self._blank_block, spaces, truth), learned))
         self.shapes = TrainState(None, None, agent.store_shapes(self._experience, 1), *learned)
         self._tallies: list[Tally] = []
+
+    def first(self) -> TrainState:
+        return TrainState(None, None, zeros(self.shapes.stores), *self._first())
 
     def start(self, state: TrainState | None) -> Policy:
         """Compilation goes on in the background."""
@@ -40,8 +45,7 @@ class Learning:
         lowered = learn.lower(shapes.stores, shapes.learned, self._experience, np.int32(0))
         self._learn = thread.submit(lowered.compile)
         thread.shutdown(wait=False)
-        if state is None:
-            state = TrainState(None, None, zeros(shapes.stores), *self._first())
+        state = state or self.first()
         self._stores, self._learned = jax.device_put((state.stores, state.learned))
         return self._agent.policy(self._learned)
 
@@ -67,15 +71,19 @@ class Learning:
     def state(self) -> TrainState:
         return TrainState(None, None, self._stores, *self._learned)
 
-    def _blank_block(self, spaces: Spaces, learned: Learned) -> Step:
-        agent, kind = self._agent, tick_type(spaces, advised=True)
+    def _blank_block(self, spaces: Spaces, truth: int, learned: Learned) -> Step:
+        agent, kind = self._agent, tick_type(spaces, advised=False)
         tick: Tree = {
             name: jax.numpy.zeros((self.rows, *kind[name].shape), kind[name].base)
             for name in kind.names or ()
         }
         policy = agent.policy(learned)
-        step = agent.act(policy, agent.first_mind(policy, self.rows), tick, (), agent.key, tick["moved"][0])[
-            1
-        ]
+        shown = {
+            name: jax.numpy.zeros((self.rows, *space.shape), space.dtype)
+            for name, space in shown_fields(spaces, isinstance(agent.teacher, Advised), truth).items()
+        }
+        step = agent.act_on_host(
+            policy, agent.first_mind(policy, self.rows), shown, agent.key, tick["moved"][0]
+        )[1]
         step = step._replace(reward=tick["reward"], terminated=tick["terminated"], final=tick["ended"])
         return jax.tree.map(lambda x: x[:, None], step)

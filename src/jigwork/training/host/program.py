@@ -68,11 +68,14 @@ class HostProgram:
         assert env.spaces
         self._agent, self._training = agent, agent.training
         self._learning, self._source = (
-            learning or Learning(agent, env.spaces),
+            learning or Learning(agent, env.spaces, env.truth),
             source or LocalSource(agent, env),
         )
         self._thread = ThreadPoolExecutor(1, "jigwork learner")
         self.shapes = self._learning.shapes
+
+    def first(self) -> TrainState:
+        return self._learning.first()
 
     def start(self, state: TrainState | None, step: int, scoring: Scoring | None) -> None:
         self._policy, self._step, self._scoring = self._learning.start(state), step, scoring

@@ -1,20 +1,35 @@
 """A tick: what all the environments of a process gave at one step, checked, as one array of records."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
+from jigwork.core.contracts import HostEnv
 from jigwork.core.errors import EnvError
-from jigwork.core.spaces import ADVICE, Space, Spaces
+from jigwork.core.spaces import ADVICE, TRUTH, Space, Spaces
 
-JOBS = "reward_jobs"
+JOBS, METRICS = "reward_jobs", "metrics"
 
 
-def tick_type(spaces: Spaces, advised: bool) -> np.dtype:
-    """`moved` says that the action was taken. If not, the environment was reset or left as it was."""
-    shown = spaces.inputs | ({ADVICE: spaces.action} if advised else {})
+def truth_field(size: int) -> dict[str, Space]:
+    return {TRUTH: Space((size,))} if size else {}
+
+
+def shown_fields(spaces: Spaces, advised: bool, truth: int) -> dict[str, Space]:
+    """The part of a tick that is acted on."""
+    return spaces.inputs | ({ADVICE: spaces.action} if advised else {}) | truth_field(truth)
+
+
+def tick_type(spaces: Spaces, advised: bool, env: HostEnv | None = None) -> np.dtype:
+    """`moved` says that the action was taken. If not, the environment was reset or left as it was.
+
+    The `metrics` of an `env` count only in a lane that has `ended`.
+    """
+    shown = shown_fields(spaces, advised, env.truth if env else 0)
     fields: list[Any] = [(name, space.dtype, space.shape) for name, space in shown.items()]
+    if env and env.metrics:
+        fields += [(METRICS, [(name, "float64", shape) for name, shape in env.metrics.items()])]
     fields += [("reward", "float32", (spaces.rewards,) if spaces.rewards > 1 else ())]
     return np.dtype(fields + [(flag, "bool") for flag in ("moved", "terminated", "ended")], align=True)
 
@@ -22,9 +37,11 @@ def tick_type(spaces: Spaces, advised: bool) -> np.dtype:
 class Sheet:
     """A `put` takes one value for each of `lanes`. It refuses a bad one in words that start with `blame`."""
 
-    def __init__(self, blame: str, spaces: Spaces, count: int, advised: bool) -> None:
+    def __init__(
+        self, blame: str, spaces: Spaces, count: int, advised: bool, env: HostEnv | None = None
+    ) -> None:
         self._blame, self._spaces = blame, spaces
-        self.tick = np.zeros(count, tick_type(spaces, advised))
+        self.tick = np.zeros(count, tick_type(spaces, advised, env))
 
     def put(self, field: str, space: Space, lanes: Any, values: Any) -> None:
         array = self._numbers(values)
@@ -52,6 +69,16 @@ class Sheet:
                 self._misshapen("reward", column.shape[1:], values, mend)
         self._require_finite("reward", array, values)
         column[lanes] = array.reshape(-1, *column.shape[1:])
+
+    def put_metrics(self, lane: int, values: Mapping[str, Any]) -> None:
+        """Those of one episode. None stands for one that does not apply."""
+        for name, value in values.items():
+            column, field = self.tick[METRICS][name], f"info['{name}']"
+            array = np.full(column.shape[1:], np.nan) if value is None else self._numbers(value)
+            if array is None or array.shape != column.shape[1:]:
+                self._misshapen(field, column.shape[1:], [value])
+            self._require(field, ~np.isinf(array[None]), [value], "is infinite, where NaN would mean none")
+            column[lane] = array
 
     def put_masks(self, lanes: Any, masks: Sequence[Any]) -> None:
         """Call it after `ended` is set: the last observation of an episode needs no mask."""
@@ -107,7 +134,7 @@ def _is_whole(mask: Any) -> bool:
 
 
 def _an(field: str) -> str:
-    return {"reward": "a reward", ADVICE: "a teacher's action"}.get(field, f"an {field}")
+    return {"reward": "a reward", TRUTH: "a truth", ADVICE: "a teacher's action"}.get(field, f"an {field}")
 
 
 def _shown(value: Any) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 
 from jigwork.core.contracts import HostEnv
 from jigwork.core.pool_config import PoolConfig
-from jigwork.core.spaces import ADVICE, Spaces
+from jigwork.core.spaces import Spaces
 from jigwork.pool.worker import Worker
 from jigwork.training.host import open_lanes
-from jigwork.training.host.sheet import tick_type
+from jigwork.training.host.sheet import METRICS, shown_fields, tick_type
 
 LANES_A_PROCESS = 4
 """With fewer, talking to another process costs more than it saves, unless the environment is slow."""
@@ -24,13 +24,20 @@ class Tick(NamedTuple):
     observation: dict[str, np.ndarray]
     jobs: dict[int, list[Any]]
 
+    def metrics(self, lane: int) -> dict[str, Any]:
+        """Those of the lane's episode. If it has not ended, they are NaN."""
+        if METRICS not in (self.records.dtype.names or ()):
+            return {}
+        own, factor = self.records[METRICS][lane], 1.0 if self.records["ended"][lane] else np.nan
+        return {name: own[name] * factor for name in own.dtype.names}
+
 
 def ask_spaces(env: HostEnv, rewards: int = 0) -> HostEnv:
     """`env` with its spaces. The process that gave them is kept for its first `Simulators`.
 
     `rewards` is their number, unless the environment has a `reward_space`.
     """
-    worker = _hire(env)
+    worker = _hire(env, 1)
     try:
         asked = replace(env, spaces=worker.call("describe", rewards or 1), spare=[worker])
     except BaseException:
@@ -41,22 +48,23 @@ def ask_spaces(env: HostEnv, rewards: int = 0) -> HostEnv:
 
 
 class Simulators:
-    """`count` environments, or as many as a `VectorEnv` has."""
+    """`count` environments, or as many as a `VectorEnv` has whose maker takes no count."""
 
     def __init__(self, env: HostEnv, count: int, advised: bool = False) -> None:
         assert env.spaces
         self.spaces: Spaces = env.spaces
-        self._type = tick_type(self.spaces, advised)
-        self._shown = [*self.spaces.inputs, *([ADVICE] if advised else [])]
+        self._type = tick_type(self.spaces, advised, env)
+        self._shown = list(shown_fields(self.spaces, advised, env.truth))
         processes = env.processes or min(PoolConfig().worker_count() - 1, count // LANES_A_PROCESS)
+        processes = 1 if env.lanes else processes
         shares = [len(part) for part in np.array_split(range(count), max(1, min(processes, count)))]
-        self._workers = [env.spare.pop() if env.spare else _hire(env)]
+        self._workers = [env.spare.pop() if env.spare and not env.lanes else _hire(env, shares[0])]
         try:
             first, self.max_steps, is_divisible = self._workers[0].call(
                 "open", self.spaces, shares[0], advised
             )
             shares = [first, *(shares[1:] if is_divisible else [])]
-            self._workers += [_hire(env) for _ in shares[1:]]
+            self._workers += [_hire(env, share) for share in shares[1:]]
             for worker, share in zip(self._workers[1:], shares[1:], strict=True):
                 worker.send("open", self.spaces, share, advised)
             for worker in self._workers[1:]:
@@ -68,9 +76,10 @@ class Simulators:
         self._parts = [slice(end - share, end) for end, share in zip(ends, shares, strict=True)]
         self.lanes: int = ends[-1]
 
-    def reset(self, seeds: list[int]) -> Tick:
+    def reset(self, seeds: list[int], playing: np.ndarray | None = None) -> Tick:
+        """Given `playing`, only the first episode of those lanes is wanted."""
         for worker, part in zip(self._workers, self._parts, strict=True):
-            worker.send("reset", seeds[part])
+            worker.send("reset", seeds[part], None if playing is None else playing[part])
         return self._receive()
 
     def step(self, actions: np.ndarray, resets: bool = True) -> Tick:
@@ -91,8 +100,8 @@ class Simulators:
         return Tick(records, {name: records[name] for name in self._shown}, jobs)
 
 
-def _hire(env: HostEnv) -> Worker:
-    return Worker(env.name, partial(open_lanes, env.portable()), env.timeout)
+def _hire(env: HostEnv, count: int) -> Worker:
+    return Worker(env.name, partial(open_lanes, env.portable(), count), env.timeout)
 
 
 def _dismiss(workers: list[Worker]) -> None:

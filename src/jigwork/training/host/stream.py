@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class _Account:
     length: int = 0
     unscored: int = 0
     is_over: bool = False
+    metrics: dict[str, Any] | None = None
 
 
 def episode_metrics(reward: np.ndarray | float, length: int, weights: tuple[float, ...]) -> dict[str, float]:
@@ -112,6 +114,8 @@ class Stream:
         account = self._accounts[segment.episode]
         account.reward = account.reward + rows["reward"][:-1].sum(axis=0, dtype=np.float64)
         account.length, account.unscored = account.length + len(rows) - 1, account.unscored - 1
+        account.metrics = segment.metrics or account.metrics
         if account.is_over and not account.unscored:
-            self._finished.append(episode_metrics(account.reward, account.length, self._weights))
+            sums = episode_metrics(account.reward, account.length, self._weights)
+            self._finished.append((account.metrics or {}) | sums)
             del self._accounts[segment.episode]

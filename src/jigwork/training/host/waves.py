@@ -21,6 +21,8 @@ class Episode(NamedTuple):
     length: int
     jobs: list[list[Any]]
     """The contents of each step that has any."""
+    metrics: dict[str, Any]
+    """The environment's own."""
 
 
 def play_wave(
@@ -28,8 +30,9 @@ def play_wave(
 ) -> list[Episode]:
     """An episode for each seed, of which there are no more than lanes. In a `hurry`, none at all."""
     lanes, count = simulators.lanes, len(seeds)
-    tick = simulators.reset([seeds[lane % count] for lane in range(lanes)])
     playing, moved = np.arange(lanes) < count, np.ones(lanes, bool)
+    tick = simulators.reset([seeds[lane % count] for lane in range(lanes)], playing)
+    metrics: list[dict[str, Any]] = [{} for _ in range(lanes)]
     rewards, lengths = np.zeros(tick.records["reward"].shape), np.zeros(lanes, int)
     jobs: list[list[list[Any]]] = [[] for _ in range(lanes)]
     while playing.any():
@@ -42,9 +45,12 @@ def play_wave(
         for lane, contents in tick.jobs.items():
             if counted[lane]:
                 jobs[lane].append(contents)
-        playing = playing & ~tick.records["ended"] & (lengths < simulators.max_steps)
+        over = playing & (tick.records["ended"] | (lengths >= simulators.max_steps))
+        for lane in np.flatnonzero(over).tolist():
+            metrics[lane] = tick.metrics(lane)
+        playing = playing & ~over
         moved = counted | ~playing
-    return [Episode(*parts) for parts in zip(rewards[:count], lengths.tolist(), jobs, strict=False)]
+    return [Episode(*parts) for parts in zip(rewards[:count], lengths.tolist(), jobs, metrics, strict=False)]
 
 
 def score(
@@ -63,6 +69,6 @@ def score(
     for episode, own in zip(episodes, requests, strict=True):
         slow = [scoring.settle(request, episode.reward.shape) for request in own] if scoring else []
         reward = episode.reward + sum(math.nan if part is None else part for part in slow)
-        figures = episode_metrics(reward, episode.length, weights)
+        figures = episode.metrics | episode_metrics(reward, episode.length, weights)
         scored.append(figures | ({"unscored": float(math.isnan(figures["return"]))} if scoring else {}))
     return scored

@@ -97,7 +97,7 @@ def with_values(base: RunConfig, values: Values, source: Path = Path("vary")) ->
     """`base` with settings changed by their full names."""
     sections, tables = base.sections | {base.family: base.task_config}, dict[str, Any]()
     for name, value in values.items():
-        section, *inner, last = name.split(".")
+        section, *inner, last = _parts(base, name)
         table = tables.setdefault(section, to_table(sections[section]))
         for part in inner:
             table = table.setdefault(part, {})
@@ -144,10 +144,16 @@ def _split(name: str, text: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
+def _parts(base: RunConfig, name: str) -> list[str]:
+    """A setting's section and its keys. The task's section may have dots of its own."""
+    own = name.removeprefix(f"{base.family}.")
+    return [base.family] * (own != name) + own.split(".")
+
+
 def _full_name(base: RunConfig, given: str) -> str:
     """As in a config file. As in flags, the task's own settings need no prefix, and - stands for _."""
     name = given.strip().removeprefix("--").replace("-", "_")
-    head, sections = name.partition(".")[0], base.sections | {base.family: base.task_config}
+    head, sections = _parts(base, name)[0], base.sections | {base.family: base.task_config}
     if head in sections and head != name:
         return name
     if head in {field.name for field in fields(base.task_config)}:
