@@ -1,12 +1,14 @@
 """Makes one shape of the primitives and meshes that a link collides with, when it is first asked for."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 import numpy as np
-from manifold3d import Error, Manifold, Mesh64, OpType
+from manifold3d import Manifold, Mesh64, OpType
+from trimesh import Trimesh
 
 from jigwork.core.errors import InputError
 from jigwork.physics.mesh_files import read_mesh
@@ -73,8 +75,9 @@ class MeshFile:
         if package in self.packages:
             return self.packages[package] / inside
         for path in self._guesses(package, PurePosixPath(inside).parts):
-            if path.is_file():
-                return path
+            with suppress(OSError):  # a folder above may be closed to this user
+                if path.is_file():
+                    return path
         raise InputError(
             f"{self.address} is not in or above {self.folder}; "
             f"give its package's folder, as packages={{{package!r}: folder}}"
@@ -110,11 +113,12 @@ def _united(meshes: list[Triangles]) -> Triangles:
         return meshes[0]
     solids, kept = [], []
     for vertices, faces in meshes:
-        solid = _solid(vertices, faces)
-        if solid.status() != Error.NoError or solid.is_empty():
-            kept.append((vertices, faces))
-        else:
+        mesh = Trimesh(vertices, faces, process=False)
+        if mesh.is_watertight and mesh.is_winding_consistent:
+            solid = _solid(vertices, faces)
             solids.append(solid if solid.volume() > 0 else _solid(vertices, faces[:, ::-1]))
+        else:
+            kept.append((vertices, faces))
     if solids:
         kept.append(_triangles(Manifold.batch_boolean(solids, OpType.Add)))
     starts = np.cumsum([0, *(len(vertices) for vertices, _ in kept[:-1])])
@@ -151,6 +155,8 @@ class LinkShape:
         return meshes
 
     def _shape(self, vertices: np.ndarray, faces: np.ndarray) -> Shape:
+        if not len(faces):
+            raise InputError("its pieces are too thin to enclose anything")
         size = float(np.ptp(vertices, axis=0).max())
         cell = min(size / _CELLS, _SMALL_CELL) if size < _SMALL_LINK else size / _CELLS
         shape = Shape(vertices, faces, cell=cell, name=self.name)

@@ -144,7 +144,9 @@
       <inertia ixx="0.001" iyy="0.0025" izz="0.0017" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <collision><origin xyz="0 0 0.01"/><geometry><cylinder radius="0.0315" length="0.02"/></geometry></collision>
-    <collision><origin xyz="0 0 0.03" rpy="-1.5708 0 0"/><geometry><cylinder radius="0.024" length="0.156"/></geometry></collision>
+    <collision><origin xyz="0 0 0.03" rpy="-1.5708 0 0"/><geometry><cylinder radius="0.024" length="0.152"/></geometry></collision>
+    <collision><origin xyz="0 -0.076 0.03"/><geometry><sphere radius="0.025"/></geometry></collision>
+    <collision><origin xyz="0 0.076 0.03"/><geometry><sphere radius="0.025"/></geometry></collision>
     <collision><origin xyz="0 0 0.048"/><geometry><box size="0.04 0.204 0.036"/></geometry></collision>
   </link>
 

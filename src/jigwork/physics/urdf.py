@@ -21,6 +21,7 @@ MOST_BYTES = 16 * 2**20
 MOST_LINKS = 2000
 MOST_PIECES = 10_000
 _LARGEST = 1e12
+_LONGEST_TEXT = 4096
 _KINDS: dict[str, Any] = {
     "revolute": "revolute",
     "continuous": "revolute",
@@ -114,6 +115,8 @@ def _text(element: Element, attribute: str, default: str = "") -> str:
     text = element.get(attribute, "").strip() or default
     if not text:
         raise InputError(f"<{element.tag}> needs the attribute '{attribute}'")
+    if len(text) > _LONGEST_TEXT:
+        raise InputError(f"<{element.tag}> {attribute} may have {_LONGEST_TEXT:,} characters at most")
     if "${" in text or "$(" in text:
         raise InputError(f"<{element.tag}> {attribute}={text[:80]!r} is xacro; {_XACRO}")
     return text
@@ -178,7 +181,7 @@ def _piece(collision: Element, path: Path, packages: Mapping[str, Path]) -> Piec
         scale = _numbers(form, "scale", 3, "1 1 1")
         if not all(scale):
             raise InputError(f"<mesh> scale cannot be 0, and is {form.get('scale')!r}")
-        mesh = MeshFile(_text(form, "filename"), path.resolve().parent, packages)
+        mesh = MeshFile(_text(form, "filename"), path.parent.resolve(), packages)
         return Piece(mesh, frame @ np.diag([*scale, 1]))
     if kind not in _SIZES:
         raise InputError(f"there is no geometry <{form.tag}>; {suggest(kind, [*_SIZES, 'mesh'])}")
