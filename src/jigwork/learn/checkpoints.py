@@ -24,7 +24,7 @@ def named_leaves(tree: Tree, alone: str = "") -> dict[str, Any]:
 
 def save_tree(path: Path, tree: Tree, notes: dict[str, Any]) -> None:
     """Save the arrays of `tree`, and `notes` as JSON beside them."""
-    arrays = {name: np.asarray(_stored(leaf), order="C") for name, leaf in named_leaves(tree).items()}
+    arrays = {name: np.asarray(as_stored(leaf), order="C") for name, leaf in named_leaves(tree).items()}
     write_file(path, safetensors.numpy.save(arrays, {"notes": json.dumps(notes)}))
 
 
@@ -32,12 +32,12 @@ def _is_key(leaf: Any) -> bool:
     return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
-def _stored(leaf: Any) -> Any:
+def as_stored(leaf: Any) -> Any:
     """A random key, which an environment may keep in its state, is stored as its words."""
     return jax.random.key_data(leaf) if _is_key(leaf) else leaf
 
 
-def _restored(array: Any, like: Any) -> Any:
+def as_restored(array: Any, like: Any) -> Any:
     if not _is_key(like):
         return array
     return jax.random.wrap_key_data(array, impl=jax.random.key_impl(jax.numpy.zeros((), like.dtype)))
@@ -70,11 +70,11 @@ def load_tree(path: Path, like: Tree, prefix: str) -> Tree:
     with _opened(path) as file:
         arrays = {name: file.get_tensor(prefix + name) for name in named_leaves(like)}
     for name, leaf in named_leaves(like).items():
-        wanted = jax.eval_shape(_stored, leaf) if _is_key(leaf) else leaf
+        wanted = jax.eval_shape(as_stored, leaf) if _is_key(leaf) else leaf
         if (arrays[name].shape, arrays[name].dtype) != (wanted.shape, wanted.dtype):
             raise InputError(
                 f"{path}: {name} has shape {arrays[name].shape}, but the run's config.toml implies "
                 f"{wanted.shape}; undo any edit to that file"
             )
     tree = jax.tree.unflatten(jax.tree.structure(like), jax.device_put(list(arrays.values())))
-    return jax.tree.map(_restored, tree, like)
+    return jax.tree.map(as_restored, tree, like)

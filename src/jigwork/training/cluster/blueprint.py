@@ -69,15 +69,19 @@ def pack(tree: Tree) -> list[np.ndarray]:
     """A tree's arrays, on the host."""
     import jax
 
-    return jax.device_get(jax.tree.leaves(tree))
+    from jigwork.learn.checkpoints import as_stored
+
+    return jax.device_get(list(map(as_stored, jax.tree.leaves(tree))))
 
 
 def unpack(like: Tree, arrays: list[np.ndarray], on_host: bool = False) -> Any:
     """What was packed, on this process's device unless it is to stay `on_host`."""
     import jax
 
+    from jigwork.learn.checkpoints import as_restored
+
     leaves = arrays if on_host else jax.device_put(arrays, may_alias=False)
-    return jax.tree.unflatten(jax.tree.structure(like), leaves)
+    return jax.tree.map(as_restored, jax.tree.unflatten(jax.tree.structure(like), leaves), like)
 
 
 def blank_policy(agent: Agent) -> Policy:
