@@ -107,7 +107,7 @@ def test_the_broad_phase_finds_each_pair_whose_boxes_overlap_once(seed, count, e
     for _ in range(3):
         simulation.pose[:, :3] = random.uniform(size=(count, 3)) * extent
         state.worlds["fault"], simulation.velocity[:] = 0, 0
-        simulation._driver.run(state, simulation._geometry, 1)
+        simulation._driver.run(state, None, simulation._geometry, 1)
         below = (state.bodies["low"][:, None] <= state.bodies["high"]).all(2)
         pairs = state.pairs[state.slots[: state.worlds[0].pairs]]
         found = sorted(zip(pairs["a"].tolist(), pairs["b"].tolist(), strict=True))

@@ -6,21 +6,42 @@ from typing import TYPE_CHECKING, Any
 from jigwork.core.errors import InputError
 
 if TYPE_CHECKING:
+    from jigwork.physics.arm import Arm
     from jigwork.physics.bodies import Body, PhysicsConfig, Vibration
+    from jigwork.physics.dynamics import Dynamics
     from jigwork.physics.faults import WorldError
+    from jigwork.physics.robot import Robot
     from jigwork.physics.shape import Shape
     from jigwork.physics.simulation import Contacts, Simulation
 
-__all__ = ["Body", "Contacts", "PhysicsConfig", "Shape", "Simulation", "Vibration", "WorldError"]
+__all__ = [
+    "Arm",
+    "Body",
+    "Contacts",
+    "Dynamics",
+    "PhysicsConfig",
+    "Robot",
+    "Shape",
+    "Simulation",
+    "Vibration",
+    "WorldError",
+]
 
-_HOMES = {"Contacts": "simulation", "Shape": "shape", "Simulation": "simulation", "WorldError": "faults"}
+_HOMES = {
+    "Body": "bodies",
+    "Contacts": "simulation",
+    "PhysicsConfig": "bodies",
+    "Vibration": "bodies",
+    "WorldError": "faults",
+}
+"""Of those whose module has another name than their own."""
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'bodies')}"), name)
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, name.lower())}"), name)
     except ModuleNotFoundError as error:
         raise InputError(
             f'physics needs {error.name}; in a clone of jigwork, run: pip install ".[physics]"'

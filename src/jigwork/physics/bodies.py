@@ -11,7 +11,7 @@ from jigwork.core.settings import Count, Fraction, NonNegative, Positive, Real, 
 from jigwork.physics.shape import Shape
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
@@ -21,8 +21,8 @@ def _not_zero(quaternion: tuple[float, ...]) -> tuple[float, ...]:
     return quaternion
 
 
-Vector = Annotated[tuple[Real, Real, Real], BeforeValidator(_plain)]
-Quaternion = Annotated[tuple[Real, Real, Real, Real], BeforeValidator(_plain), AfterValidator(_not_zero)]
+Vector = Annotated[tuple[Real, Real, Real], BeforeValidator(plain)]
+Quaternion = Annotated[tuple[Real, Real, Real, Real], BeforeValidator(plain), AfterValidator(_not_zero)]
 
 
 @settings

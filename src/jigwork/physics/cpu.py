@@ -15,7 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
 
-from jigwork.physics.engine.layout import Geometry, State
+from jigwork.physics.engine.layout import Geometry, Robots, State
 from jigwork.physics.engine.patches import BOARD
 from jigwork.physics.engine.step import advance
 from jigwork.physics.engine.team import Team, kernel, versioned
@@ -88,14 +88,23 @@ def _lower(board: Any, index: int, key: int) -> None:
 
 @numba.njit(cache=True, nogil=True, **_OPTIONS)
 @versioned
-def _run(state: State, geometry: Geometry, steps: int, lane: int, lanes: int, board: Any, gate: Any) -> None:
+def _run(
+    state: State,
+    robots: Robots | None,
+    geometry: Geometry,
+    steps: int,
+    lane: int,
+    lanes: int,
+    board: Any,
+    gate: Any,
+) -> None:
     team = Team(lane, lanes, 1, board, gate, _meet, _alone, _lower, _prefetch)
     world = -1
     while True:
         world = world + 1 if lanes > 1 else _add(gate, _NEXT_WORLD, 1)
         if world >= len(state.worlds):
             return
-        advance(state, geometry, world, steps, team)
+        advance(state, robots, geometry, world, steps, team)
 
 
 def _when(ready: Future[bool], work: Callable[[int], None], thread: int) -> None:
@@ -122,12 +131,14 @@ class CpuDriver:
         if array is not values:
             array[...] = values
 
-    def run(self, state: State, geometry: Geometry, steps: int) -> None:
+    def run(self, state: State, robots: Robots | None, geometry: Geometry, steps: int) -> None:
         gate = np.zeros(_NEXT_WORLD + 1, np.int64)
         gate[_NAP_ADDRESS] = ctypes.cast(_NAP, ctypes.c_void_p).value or 0
 
         def work(thread: int) -> None:
-            _run(state, geometry, steps, thread % self._lanes, self._lanes, self._boards[thread], gate)
+            _run(
+                state, robots, geometry, steps, thread % self._lanes, self._lanes, self._boards[thread], gate
+            )
 
         if self._threads == 1:
             work(0)

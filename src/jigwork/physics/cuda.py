@@ -8,7 +8,7 @@ import numba.cuda
 import numpy as np
 
 from jigwork.core.errors import InputError
-from jigwork.physics.engine.layout import Geometry, State
+from jigwork.physics.engine.layout import Geometry, Robots, State
 from jigwork.physics.engine.patches import BOARD
 from jigwork.physics.engine.step import advance
 from jigwork.physics.engine.team import Team, kernel, versioned
@@ -46,11 +46,11 @@ def _fetch(array: Any, index: int) -> None:
 
 @cuda.jit(cache=True)
 @versioned
-def _run(state: State, geometry: Geometry, steps: int) -> None:
+def _run(state: State, robots: Robots | None, geometry: Geometry, steps: int) -> None:
     lane, lanes, boards = whole(cuda.threadIdx.x), whole(cuda.blockDim.x), cuda.shared.array(0, numba.int64)
     board = boards[lane // WIDTH * BOARD : (lane // WIDTH + 1) * BOARD]
     team = Team(lane, lanes, WIDTH, board, 0, _meet, _meet_crew, _lower, _fetch)
-    advance(state, geometry, whole(cuda.blockIdx.x), steps, team)
+    advance(state, robots, geometry, whole(cuda.blockIdx.x), steps, team)
 
 
 class CudaDriver:
@@ -74,7 +74,7 @@ class CudaDriver:
     def write(self, array: Any, values: np.ndarray) -> None:
         array.copy_to_device(values)
 
-    def run(self, state: State, geometry: Geometry, steps: int) -> None:
+    def run(self, state: State, robots: Robots | None, geometry: Geometry, steps: int) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*Grid size")
-            _run[self._launch](state, geometry, steps)
+            _run[self._launch](state, robots, geometry, steps)

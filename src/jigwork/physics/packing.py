@@ -16,6 +16,18 @@ Worlds = Sequence[Sequence[Body]]
 
 MOST_SLOTS = 1_000_000
 """Of 15 kB each, which on a CPU are taken from memory only as they are used."""
+MAKE_UP = (
+    "form",
+    "rank",
+    "group",
+    "mass",
+    "inverse_mass",
+    "gravity_scale",
+    "friction",
+    "amplitude",
+    "angular_frequency",
+)
+"""The fields of a body's record that say what it is, and not where in the arrays."""
 _SMALL = 0.01
 """The radius under which a part gets the shorter step."""
 _NO_FIELD = Fields(
@@ -115,7 +127,7 @@ def _pack_bodies(worlds: Worlds, bodies: list[Body], forms: dict[Shape, int]) ->
     records["rank"] = np.concatenate([np.argsort(_ranked(world)) for world in worlds])
     records["mass"] = [body.mass or body.density * body.shape.volume for body in bodies]
     records["inverse_mass"] = [not body.kinematic for body in bodies] / records["mass"]
-    records["stirred"] = -1
+    records["stirred"], records["arm"], records["joint"], records["owner"] = -1, -1, -1, range(len(bodies))
     for name in ("group", "gravity_scale", "friction"):
         records[name] = [getattr(body, name) for body in bodies]
     for record, body in zip(records, bodies, strict=True):
@@ -129,8 +141,10 @@ def pack_state(worlds: Worlds, forms: dict[Shape, int], config: PhysicsConfig, s
     bodies, records = [body for world in worlds for body in world], _pack_worlds(worlds, config, step)
     slots = max(int(records["slots"].sum()), 1)
     return State(
-        pose=np.array([body.position + body.orientation for body in bodies], np.float64),
-        velocity=np.array([body.velocity + body.angular_velocity for body in bodies], np.float64),
+        pose=np.array([body.position + body.orientation for body in bodies], np.float64).reshape(-1, 7),
+        velocity=np.array([body.velocity + body.angular_velocity for body in bodies], np.float64).reshape(
+            -1, 6
+        ),
         load=np.zeros((len(bodies), 6)),
         touch=np.zeros((len(bodies), 6)),
         worlds=records,

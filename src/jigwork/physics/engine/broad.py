@@ -123,7 +123,7 @@ def find_pairs(state: State, geometry: Geometry, world: Record) -> None:
             b = state.bodies[second]
             if b.low[world.axis] > a.high[world.axis]:
                 break
-            ignored = a.inverse_mass + b.inverse_mass == 0.0 or (a.group != 0 and a.group == b.group)
-            if not ignored and _overlap(a, b):
+            kin = (a.group != 0 and a.group == b.group) or (a.arm >= 0 and a.arm == b.arm)
+            if a.inverse_mass + b.inverse_mass > 0.0 and not kin and _overlap(a, b):
                 ordered = a.rank < b.rank
                 _admit(state, geometry, world, first if ordered else second, second if ordered else first)

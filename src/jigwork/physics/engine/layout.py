@@ -18,8 +18,12 @@ CLUSTER = 16
 PROBE_BITS = 24
 MOST_PROBES = 1 << PROBE_BITS
 
-CROWDED, DIVERGED, SUNK = 1, 2, 3
+CROWDED, DIVERGED, SUNK, RUNAWAY = 1, 2, 3, 4
 """Why a world has stopped."""
+BY_TARGETS, IN_JOINTS, IN_TASK = 0, 1, 2
+"""Where a robot's controller works."""
+MASS, INVERSE, DAMPING, TASK, MATRICES = 0, 1, 2, 3, 4
+"""A robot's matrices. `TASK` is six by six."""
 
 
 def _record(**fields: Any) -> np.dtype:
@@ -27,7 +31,7 @@ def _record(**fields: Any) -> np.dtype:
 
 
 _REAL, _WHOLE = "f8", "i8"
-_VECTOR, _TWIST, _MATRIX = (_REAL, 3), (_REAL, 6), (_REAL, 9)
+_VECTOR, _TWIST, _POSE, _MATRIX = (_REAL, 3), (_REAL, 6), (_REAL, 7), (_REAL, 9)
 
 SHAPE = _record(
     centroid=_VECTOR,
@@ -65,6 +69,8 @@ TRIANGLE = _record(corners=("f4", 9), neighbours=("i4", 3))
 WORLD = _record(
     first_body=_WHOLE,
     bodies=_WHOLE,
+    first_arm=_WHOLE,
+    arms=_WHOLE,
     first_slot=_WHOLE,
     slots=_WHOLE,
     pairs=_WHOLE,  # slots in use
@@ -75,6 +81,7 @@ WORLD = _record(
     stirred=_WHOLE,  # the last sweep that changed a velocity by much
     outrun=_WHOLE,  # the last tick at which a body left its allowance
     fault=_WHOLE,
+    paused=_WHOLE,
     culprits=(_WHOLE, 2),
     gravity=_VECTOR,
     substep=_REAL,
@@ -86,6 +93,9 @@ BODY = _record(
     form=_WHOLE,  # its shape
     rank=_WHOLE,  # of two bodies, the lower gives the triangles and the higher the field
     group=_WHOLE,
+    arm=_WHOLE,  # the robot that it is part of, or -1
+    joint=_WHOLE,  # that moves it, or -1
+    owner=_WHOLE,  # itself, or its robot's first link, which keeps `colours` and `stirred` for all
     mass=_REAL,
     inverse_mass=_REAL,  # zero if it is kinematic
     gravity_scale=_REAL,
@@ -145,6 +155,79 @@ CONTACT = _record(
 )
 ROW = _record(jacobian=_TWIST, response=_TWIST, impulse=_REAL, mass=_REAL, gap=_REAL)
 
+ARM = _record(
+    first_joint=_WHOLE,
+    joints=_WHOLE,
+    drives=_WHOLE,
+    first_body=_WHOLE,  # of those that move
+    bodies=_WHOLE,
+    tool_joint=_WHOLE,
+    tool=_POSE,  # in that joint's frame
+    space=_WHOLE,
+    bears_weight=_WHOLE,
+    decouples=_WHOLE,  # its controller cancels what the velocities do
+    stiffness=_TWIST,
+    damping=_TWIST,
+    pull=_TWIST,  # stiffness over inertia
+    brake=_TWIST,  # damping over inertia
+    force_axes=_TWIST,
+    force_gain=_REAL,
+    force_rate=_REAL,
+    integral=_TWIST,
+    wrist_point=_VECTOR,
+    elapsed=_REAL,  # since its Jacobians were worked out
+)
+JOINT = _record(
+    parent=_WHOLE,  # or -1
+    drive=_WHOLE,  # its position is that drive's times `ratio`, plus `offset`
+    ratio=_REAL,
+    offset=_REAL,
+    slides=_WHOLE,
+    mount=_POSE,  # in its parent's frame, or the world's
+    axis=_VECTOR,
+    mass=_REAL,  # of the links that are fixed to it
+    centre=_VECTOR,
+    inertia=_MATRIX,
+    pose=_POSE,
+    way=_TWIST,  # what a unit velocity of its drive adds to `twist`
+    twist=_TWIST,
+    curve=_TWIST,  # the rate at which `twist` changes while no joint's velocity does
+    veer=_VECTOR,  # what makes `curve` the acceleration of its pivot, and so of a part held there
+    total_mass=_REAL,  # of all that it carries
+    moment=_VECTOR,
+    total_inertia=_MATRIX,
+    burden=_TWIST,
+    coupled=_WHOLE,
+)
+DRIVE = _record(
+    lower=_REAL,
+    upper=_REAL,
+    effort=_REAL,
+    speed=_REAL,
+    drag=_REAL,  # the joint's own damping
+    friction=_REAL,
+    armature=_REAL,
+    stiffness=_REAL,  # of its servo
+    damping=_REAL,
+    steered=_WHOLE,  # it moves the tool
+    scaled=_WHOLE,  # its servo's gains are over inertia
+    jacobian=_TWIST,  # the tool's velocity for a unit of its own
+    effect=_TWIST,
+    weight=_REAL,
+    bias=_REAL,
+    torque=_REAL,
+    net=_REAL,
+    held=_REAL,  # the velocity that contacts, stops and friction give it in one substep
+    stop=_REAL,  # impulses
+    rub=_REAL,
+)
+LINK = _record(
+    mount=_POSE,  # in its joint's frame
+    centroid=_VECTOR,  # the same
+    centre=_VECTOR,
+    is_felt=_WHOLE,  # by the wrist
+)
+
 
 class Fields(NamedTuple):
     """Each field is an octree of bricks, whose top levels are flattened into a grid."""
@@ -180,6 +263,32 @@ class State(NamedTuple):
     contacts: Any
     rows: Any
     """Three for each contact, along its normal and across it, and then three for rolling."""
+
+
+class Robots(NamedTuple):
+    """The first ten have a row for each robot, and belong to the user."""
+
+    joint_position: Any
+    joint_velocity: Any
+    joint_target: Any
+    joint_torque: Any
+    joint_effort: Any
+    goal: Any
+    goal_force: Any
+    tool_pose: Any
+    tool_velocity: Any
+    wrist: Any
+    arms: Any
+    drives: Any
+    """Each robot's joints that mimic no other."""
+    matrices: Any
+    joints: Any
+    answers: Any
+    """For each joint and each drive, the velocity that it gains from a unit impulse on the joint's links."""
+    mobility: Any
+    """For each joint, the twist that it gains itself."""
+    links: Any
+    """A row for each body."""
 
 
 class Geometry(NamedTuple):

@@ -1,7 +1,4 @@
-"""Free rigid bodies: how they answer an impulse, and how they move.
-
-The solver knows bodies only through `relative`, `response` and `push`.
-"""
+"""Free rigid bodies: how they answer an impulse, and how they move."""
 
 import math
 
@@ -19,9 +16,11 @@ from jigwork.physics.engine.vectors import (
     dot,
     length,
     matrix,
+    pose,
     product,
     put,
     put_matrix,
+    put_pose,
     put_twist,
     rotation_of,
     scale,
@@ -56,7 +55,7 @@ def relative(a: Record, b: Record, of_a: Twist, of_b: Twist) -> Twist:
 
 
 @kernel
-def _answer(body: Record, impulse: Twist) -> Twist:
+def answer(body: Record, impulse: Twist) -> Twist:
     return scale(impulse[0], body.inverse_mass), turn(matrix(body.inverse_inertia), impulse[1])
 
 
@@ -67,27 +66,19 @@ def reaction(a: Record, b: Record, wrench: Twist) -> Twist:
 
 
 @kernel
-def response(a: Record, b: Record, impulse: Twist) -> Twist:
-    """The inverse-mass operator: the change in `relative` from an impulse between a and b."""
-    return relative(a, b, _answer(a, impulse), _answer(b, reaction(a, b, impulse)))
-
-
-@kernel
 def hold(body: Record, impulse: Twist) -> None:
-    """Add to what `body` is given in each coming substep."""
     put_twist(body.held, combine(twist(body.held), impulse, 1.0))
 
 
 @kernel
 def push(body: Record, impulse: Twist) -> None:
-    """Give `body` an impulse now, and again in each coming substep, which is the solver's warm start."""
-    put_twist(body.twist, combine(twist(body.twist), _answer(body, impulse), 1.0))
+    put_twist(body.twist, combine(twist(body.twist), answer(body, impulse), 1.0))
     hold(body, impulse)
 
 
 @kernel
 def _orientation(state: State, index: int) -> Quaternion:
-    return state.pose[index, 3], vector(state.pose[index], 4)
+    return pose(state.pose[index])[1]
 
 
 @kernel
@@ -134,7 +125,7 @@ def prepare(state: State, world: Record, shape: Record, index: int, seconds: flo
     put_twist(body.start, twist(state.velocity[index]))
     put_twist(body.moved, STILL)
     put_twist(body.held, STILL)
-    linear, angular = _answer(body, twist(state.load[index]))
+    linear, angular = answer(body, twist(state.load[index]))
     acceleration = along(linear, vector(world.gravity), body.gravity_scale), angular
     put_twist(body.acceleration, acceleration)
     stray = 0.6 * seconds * seconds * sweep_of(acceleration, shape.radius)
@@ -147,7 +138,7 @@ def prepare(state: State, world: Record, shape: Record, index: int, seconds: flo
 def accelerate(body: Record, tick: int, substep: float) -> None:
     if body.inverse_mass > 0.0:
         free = combine(twist(body.twist), twist(body.acceleration), substep)
-        put_twist(body.twist, combine(free, _answer(body, twist(body.held)), 1.0))
+        put_twist(body.twist, combine(free, answer(body, twist(body.held)), 1.0))
     elif body.angular_frequency > 0.0:
         phase = body.angular_frequency * substep
         rate = (math.sin(phase * (tick + 1)) - math.sin(phase * tick)) / substep
@@ -170,6 +161,12 @@ def _through(tensor: Matrix, rotation: Matrix, a: Vector) -> Vector:
 
 
 @kernel
+def note_knock(body: Record, radius: float, step: float) -> None:
+    knock = sweep_of(combine(twist(body.twist), twist(body.start), -1.0), radius)
+    body.jolt = max(knock * step, 0.7 * body.jolt)
+
+
+@kernel
 def commit(state: State, shape: Record, index: int, step: float) -> None:
     """Write a body's pose and velocity back.
 
@@ -186,12 +183,9 @@ def commit(state: State, shape: Record, index: int, step: float) -> None:
     after = turned(before, rotation)
     frame, centroid = rotation_of(after), vector(shape.centroid)
     swing = sub(turn(matrix(body.rotation), centroid), turn(frame, centroid))
-    put(state.pose[index], add(vector(state.pose[index]), add(shift, swing)))
-    state.pose[index, 3] = after[0]
-    put(state.pose[index], after[1], 4)
+    put_pose(state.pose[index], (add(vector(state.pose[index]), add(shift, swing)), after))
     if body.inverse_mass > 0.0:
         spin = _through(inverse, frame, _through(inertia, matrix(body.rotation), spin))
         put_twist(state.velocity[index], (velocity, spin))
-        knock = sweep_of(combine(twist(body.twist), twist(body.start), -1.0), shape.radius)
-        body.jolt = max(knock * step, 0.7 * body.jolt)
+        note_knock(body, shape.radius, step)
     body.sound = is_sound(state, index, shape.radius)

@@ -1,9 +1,10 @@
 """A pair's contacts as Jacobian rows over its relative twist, and the rows' impulses back as forces."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
-from jigwork.physics.engine.layout import Geometry, Record, State
-from jigwork.physics.engine.rigid import relative, response
+from jigwork.physics.engine.layout import Geometry, Record, Robots, State
+from jigwork.physics.engine.movers import response
+from jigwork.physics.engine.rigid import relative
 from jigwork.physics.engine.team import Team, kernel
 from jigwork.physics.engine.vectors import (
     STILL,
@@ -27,11 +28,14 @@ from jigwork.physics.engine.vectors import (
     vector,
 )
 
+Ends: TypeAlias = tuple[Robots | None, Record, Record]
+"""A pair's two bodies, after the robots that they may be links of."""
+
 
 @kernel
-def _fill(row: Record, a: Record, b: Record, jacobian: Twist, impulse: float) -> float:
+def _fill(row: Record, ends: Ends, jacobian: Twist, impulse: float) -> float:
     """Returns the inverse of the mass that the row feels."""
-    answer = response(a, b, jacobian)
+    answer = response(ends[0], ends[1], ends[2], jacobian)
     put_twist(row.jacobian, jacobian)
     put_twist(row.response, answer)
     row.impulse = impulse
@@ -39,25 +43,27 @@ def _fill(row: Record, a: Record, b: Record, jacobian: Twist, impulse: float) ->
 
 
 @kernel
-def _fill_force(row: Record, a: Record, b: Record, arm: Vector, way: Vector, impulse: Vector) -> float:
-    return _fill(row, a, b, (way, cross(arm, way)), dot(impulse, way))
+def _fill_force(row: Record, ends: Ends, arm: Vector, way: Vector, impulse: Vector) -> float:
+    return _fill(row, ends, (way, cross(arm, way)), dot(impulse, way))
 
 
 @kernel
-def _fill_rolling(rows: Any, pair: Record, a: Record, b: Record, substep: float) -> None:
+def _fill_rolling(rows: Any, pair: Record, ends: Ends, substep: float) -> None:
     first, inverse = 3 * pair.contacts, 0.0
     for axis in range(3):
         way = 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)
-        inverse += _fill(rows[first + axis], a, b, (ZERO, way), pair.torque[axis] * substep)
+        inverse += _fill(rows[first + axis], ends, (ZERO, way), pair.torque[axis] * substep)
     rows[first].mass = 1.0 / inverse
 
 
 @kernel
-def build(state: State, geometry: Geometry, slot: int, substep: float, team: Team) -> None:
+def build(
+    state: State, robots: Robots | None, geometry: Geometry, slot: int, substep: float, team: Team
+) -> None:
     """By a crew. Rows stay as they are for a step, which is exact for a body that slides or screws."""
     pair, rows, member = state.pairs[slot], state.rows[slot], team.lane % team.width
     a, b = state.bodies[pair.a], state.bodies[pair.b]
-    mesh = geometry.shapes[a.form]
+    mesh, ends = geometry.shapes[a.form], (robots, a, b)
     for index in range(member, pair.contacts, team.width):
         contact = state.contacts[slot, index]
         normal = turn(matrix(b.rotation), vector(contact.normal))
@@ -67,17 +73,17 @@ def build(state: State, geometry: Geometry, slot: int, substep: float, team: Tea
         if dot(impulse, normal) <= 0.0:
             impulse = ZERO
         first, second = across(normal)
-        rows[3 * index].mass = 1.0 / _fill_force(rows[3 * index], a, b, arm, normal, impulse)
+        rows[3 * index].mass = 1.0 / _fill_force(rows[3 * index], ends, arm, normal, impulse)
         rows[3 * index].gap = contact.gap
         # With one mass for both rows across, friction comes to oppose the slip exactly.
-        one = _fill_force(rows[3 * index + 1], a, b, arm, first, impulse)
+        one = _fill_force(rows[3 * index + 1], ends, arm, first, impulse)
         rows[3 * index + 1].mass = 1.0 / max(
-            one, _fill_force(rows[3 * index + 2], a, b, arm, second, impulse)
+            one, _fill_force(rows[3 * index + 2], ends, arm, second, impulse)
         )
     team.meet_crew()
     if member == 0:
         if pair.contacts > 0:
-            _fill_rolling(rows, pair, a, b, substep)
+            _fill_rolling(rows, pair, ends, substep)
         else:
             put(pair.torque, ZERO)
         wrench, overlap = (ZERO, scale(vector(pair.torque), substep)), 0.0

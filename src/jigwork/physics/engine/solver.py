@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from jigwork.physics.engine.layout import COLOURS, Record, State
-from jigwork.physics.engine.rigid import hold, push, reaction, relative
+from jigwork.physics.engine import arms, movers
+from jigwork.physics.engine.layout import COLOURS, Record, Robots, State
+from jigwork.physics.engine.rigid import reaction, relative
 from jigwork.physics.engine.team import Team, kernel, meet
 from jigwork.physics.engine.vectors import (
     STILL,
@@ -29,7 +30,7 @@ _SETTLED = 0.1
 
 
 @kernel
-def plan(state: State, world: Record) -> None:
+def plan(state: State, robots: Robots | None, world: Record) -> None:
     """By one lane. Order the pairs by colour, so that any number of lanes get the same result."""
     ends = world.colour_ends
     for index in range(world.first_body, world.first_body + world.bodies):
@@ -39,16 +40,17 @@ def plan(state: State, world: Record) -> None:
         pair = state.pairs[state.slots[place]]
         if pair.contacts > 0:
             a, b, colour = state.bodies[pair.a], state.bodies[pair.b], 0
-            while colour < COLOURS - 1 and (a.colours | b.colours) >> colour & 1:
+            owns_a, owns_b = state.bodies[a.owner], state.bodies[b.owner]
+            while colour < COLOURS - 1 and (owns_a.colours | owns_b.colours) >> colour & 1:
                 colour += 1
             if colour == world.colours:
                 world.colours, ends[colour] = colour + 1, 0
             pair.colour, a.touching, b.touching = colour, 1, 1
             ends[colour] += 1
-            a.colours |= int(a.inverse_mass > 0.0) << colour
-            b.colours |= int(b.inverse_mass > 0.0) << colour
-            hold(a, twist(pair.wrench))
-            hold(b, reaction(a, b, twist(pair.wrench)))
+            owns_a.colours |= int(a.inverse_mass > 0.0) << colour
+            owns_b.colours |= int(b.inverse_mass > 0.0) << colour
+            movers.hold(robots, a, twist(pair.wrench))
+            movers.hold(robots, b, reaction(a, b, twist(pair.wrench)))
     start = world.first_slot
     for colour in range(world.colours):
         start, ends[colour] = start + ends[colour], start
@@ -117,13 +119,14 @@ def _relax(rows: Any, pair: Record, world: Record, motion: Twist, moved: Twist) 
 
 
 @kernel
-def _visit(state: State, world: Record, slot: int, sweep: int, past: int) -> None:
+def _visit(state: State, robots: Robots | None, world: Record, slot: int, sweep: int, past: int) -> None:
     """`past` substeps have gone by since the rows were built."""
     pair = state.pairs[slot]
     a, b = state.bodies[pair.a], state.bodies[pair.b]
-    if sweep % world.sweeps > 0 and max(a.stirred, b.stirred) < sweep - 1:
+    owns_a, owns_b = state.bodies[a.owner], state.bodies[b.owner]
+    if sweep % world.sweeps > 0 and max(owns_a.stirred, owns_b.stirred) < sweep - 1:
         return
-    before = relative(a, b, twist(a.twist), twist(b.twist))
+    before = relative(a, b, movers.motion(robots, a), movers.motion(robots, b))
     moved = relative(a, b, twist(a.moved), twist(b.moved))
     after, given = _relax(state.rows[slot], pair, world, before, moved)
     put_twist(pair.wrench, combine(twist(pair.wrench), given, 1.0))
@@ -133,15 +136,15 @@ def _visit(state: State, world: Record, slot: int, sweep: int, past: int) -> Non
     if stirred:
         world.stirred = sweep
     if a.inverse_mass > 0.0:
-        push(a, given)
-        a.stirred = sweep if stirred else a.stirred
+        movers.push(robots, a, given)
+        owns_a.stirred = sweep if stirred else owns_a.stirred
     if b.inverse_mass > 0.0:
-        push(b, reaction(a, b, given))
-        b.stirred = sweep if stirred else b.stirred
+        movers.push(robots, b, reaction(a, b, given))
+        owns_b.stirred = sweep if stirred else owns_b.stirred
 
 
 @kernel
-def solve(state: State, world: Record, tick: int, past: int, team: Team) -> None:
+def solve(state: State, robots: Robots | None, world: Record, tick: int, past: int, team: Team) -> None:
     """Sweep every pair once, and then those whose bodies are still being stirred."""
     for sweep in range(tick * world.sweeps, (tick + 1) * world.sweeps):
         start = world.first_slot
@@ -149,8 +152,12 @@ def solve(state: State, world: Record, tick: int, past: int, team: Team) -> None
             lanes = team.lanes if colour < COLOURS - 1 else 1
             if team.lane < lanes:
                 for place in range(start + team.lane, world.colour_ends[colour], lanes):
-                    _visit(state, world, state.schedule[place], sweep, past)
+                    _visit(state, robots, world, state.schedule[place], sweep, past)
             start = world.colour_ends[colour]
+            meet(team)
+        if robots is not None:
+            for index in range(world.first_arm + team.lane, world.first_arm + world.arms, team.lanes):
+                arms.relax(state, robots, world, index, sweep)
             meet(team)
         if world.stirred < sweep:
             return

@@ -14,6 +14,7 @@ Vector: TypeAlias = tuple[float, float, float]
 Matrix: TypeAlias = tuple[Vector, Vector, Vector]
 Twist: TypeAlias = tuple[Vector, Vector]
 Quaternion: TypeAlias = tuple[float, Vector]
+Pose: TypeAlias = tuple[Vector, Quaternion]
 
 ZERO = (0.0, 0.0, 0.0)
 STILL = (ZERO, ZERO)
@@ -38,6 +39,11 @@ def matrix(stored: Any) -> Matrix:
 
 
 @kernel
+def pose(stored: Any) -> Pose:
+    return vector(stored), (stored[3], vector(stored, 4))
+
+
+@kernel
 def put(stored: Any, value: Vector, at: int = 0) -> None:
     stored[at], stored[at + 1], stored[at + 2] = value
 
@@ -53,6 +59,13 @@ def put_matrix(stored: Any, value: Matrix) -> None:
     put(stored, value[0])
     put(stored, value[1], 3)
     put(stored, value[2], 6)
+
+
+@kernel
+def put_pose(stored: Any, value: Pose) -> None:
+    put(stored, value[0])
+    stored[3] = value[1][0]
+    put(stored, value[1][1], 4)
 
 
 @kernel
@@ -144,14 +157,30 @@ def rotation_of(quaternion: Quaternion) -> Matrix:
 
 
 @kernel
+def _composed(a: Quaternion, b: Quaternion) -> Quaternion:
+    return a[0] * b[0] - dot(a[1], b[1]), along(along(cross(a[1], b[1]), a[1], b[0]), b[1], a[0])
+
+
+@kernel
 def turned(quaternion: Quaternion, by: Vector) -> Quaternion:
     """After the rotation vector `by`, with unit length."""
     angle = length(by) + TINY
-    w, v = math.cos(angle / 2), scale(by, math.sin(angle / 2) / angle)
-    real = w * quaternion[0] - dot(v, quaternion[1])
-    rest = along(along(cross(v, quaternion[1]), v, quaternion[0]), quaternion[1], w)
+    real, rest = _composed((math.cos(angle / 2), scale(by, math.sin(angle / 2) / angle)), quaternion)
     shrink = 1.0 / math.sqrt(real * real + dot(rest, rest))
     return real * shrink, scale(rest, shrink)
+
+
+@kernel
+def turn_between(start: Quaternion, end: Quaternion) -> Vector:
+    """The rotation vector of the shortest way."""
+    real, rest = _composed(end, (start[0], scale(start[1], -1.0)))
+    return scale(unit(rest), math.copysign(2 * math.atan2(length(rest), abs(real)), real))
+
+
+@kernel
+def within(frame: Pose, inner: Pose) -> Pose:
+    """A pose that is given in `frame`."""
+    return add(frame[0], turn(rotation_of(frame[1]), inner[0])), _composed(frame[1], inner[1])
 
 
 @kernel
@@ -163,6 +192,24 @@ def combine(a: Twist, b: Twist, by: float) -> Twist:
 @kernel
 def power(wrench: Twist, motion: Twist) -> float:
     return dot(wrench[0], motion[0]) + dot(wrench[1], motion[1])
+
+
+@kernel
+def each(a: Twist, b: Twist) -> Twist:
+    """Entry times entry."""
+    (p, q), (r, s) = a, b
+    return (p[0] * r[0], p[1] * r[1], p[2] * r[2]), (q[0] * s[0], q[1] * s[1], q[2] * s[2])
+
+
+@kernel
+def mapped(symmetric: Any, a: Twist) -> Twist:
+    """By a stored matrix of six rows."""
+    total = STILL
+    for row in range(3):
+        total = combine(
+            combine(total, twist(symmetric[row]), a[0][row]), twist(symmetric[row + 3]), a[1][row]
+        )
+    return total
 
 
 @kernel
