@@ -272,7 +272,7 @@ class Simulation:
         models = named if like is None else self._named(like)
         if [self._kinds[world] for world in named] != [self._kinds[model] for model in models]:
             raise InputError(
-                "like: name one for each world, with the same Arms, and as many bodies that move and that do not"
+                "like: name one for each world, with the same Arms and as many free and kinematic bodies"
             )
         chosen = np.isin(np.arange(len(self.worlds)), named)
         own, theirs = (

@@ -30,6 +30,8 @@ from jigwork.physics.engine.vectors import (
 
 Ends: TypeAlias = tuple[Robots | None, Record, Record]
 """A pair's two bodies, after the robots that they may be links of."""
+_STIFFEST = 1e-6
+"""Of the bodies' inverse masses. A robot with few joints cannot move at all along some rows."""
 
 
 @kernel
@@ -39,7 +41,7 @@ def _fill(row: Record, ends: Ends, jacobian: Twist, impulse: float) -> float:
     put_twist(row.jacobian, jacobian)
     put_twist(row.response, answer)
     row.impulse = impulse
-    return power(jacobian, answer)
+    return max(power(jacobian, answer), _STIFFEST * (ends[1].inverse_mass + ends[2].inverse_mass))
 
 
 @kernel
