@@ -8,10 +8,11 @@ from rich.table import Table
 
 from benchmarks import circuits, docking, gym, pool
 from benchmarks.compiler import inlining, regalloc
-from benchmarks.physics import race
+from benchmarks.physics import assembly, race
 
 BENCHMARKS = circuits.BENCHMARKS | docking.BENCHMARKS | gym.BENCHMARKS | pool.BENCHMARKS | race.BENCHMARKS
 BENCHMARKS |= {"inlining.compile_time": inlining.compile_time, "regalloc.instructions": regalloc.instructions}
+BENCHMARKS |= {"assembly.step": assembly.step}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
-"""The same nuts and bowls in MuJoCo."""
+"""The same nuts, bowls and arm in MuJoCo."""
 
 import itertools
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from benchmarks.physics.screws import SLIPPERY, STEEL, Screw
 from jigwork.parts.demos import pile
 from jigwork.physics import Body, Shape
+from jigwork.physics.panda import URDF
+from jigwork.tasks.assembly.cells import Cells
 
 STEP = 0.002
 
@@ -80,4 +83,49 @@ def pile_model(
         added = _add_body(spec, body)
         for mesh in spec.meshes:
             added.add_geom(type=kind, meshname=mesh.name, **contact)
+    return spec.compile()
+
+
+def assembly_model(cells: Cells, step: float = STEP) -> mujoco.MjModel:
+    """The first cell as it stands. Fingers meet the nut's convex hull, which is faster than its field."""
+    spec, simulation = mujoco.MjSpec.from_file(str(URDF)), cells.simulation
+    spec.option.timestep, spec.option.integrator = step, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
+    for joint in cells.arm.robot.joints:
+        if joint.kind != "fixed":
+            spec.joint(joint.name).armature = joint.armature
+    spec.joint("panda_joint7").limited = mujoco.mjtLimited.mjLIMITED_FALSE
+    fingers = {"name1": "panda_finger_joint2", "name2": "panda_finger_joint1"}
+    if not spec.equalities:
+        spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, data=np.eye(11)[1], **fingers)
+    for name in fingers.values():
+        spec.joint(name).damping = np.eye(3)[0] * cells.arm.servo.damping / 2
+    spec.body("panda_link7").add_site(pos=(0, 0, 0.2104), euler=(0, 0, -np.pi / 4))
+    nut, bolt = (
+        replace(
+            simulation.bodies[row], position=simulation.pose[row, :3], orientation=simulation.pose[row, 3:]
+        )
+        for row in (0, 1)
+    )
+    soft = {"solref": (2 * step, 1)}
+    for geom in spec.geoms:
+        geom.contype, geom.conaffinity, geom.solref = 1, 0, soft["solref"]
+        geom.friction = np.sqrt(nut.friction * cells.arm.friction), 0, 0
+    spec.worldbody.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, -1e-3), contype=0, **soft
+    )
+    _add_mesh(spec, "bolt", bolt.shape, 8)
+    _add_mesh(spec, "nut", nut.shape, 8)
+    spec.add_mesh(name="hull", uservert=nut.shape.vertices.ravel(), maxhullvert=64)
+    thread = {
+        "type": mujoco.mjtGeom.mjGEOM_SDF,
+        "friction": (nut.friction, 0, 0),
+        "contype": 2,
+        "conaffinity": 2,
+        **soft,
+    }
+    spec.worldbody.add_geom(meshname="bolt", pos=bolt.position, quat=bolt.orientation, **thread)
+    moved = _add_body(spec, nut)
+    moved.add_geom(meshname="nut", **thread)
+    moved.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="hull", contype=0, friction=(0, 0, 0), **soft)
     return spec.compile()

@@ -17,6 +17,7 @@ COMMANDS = {
     "export": "write a policy or designs in a form that needs no jigwork",
     "docking": "take a docking policy to a robot: replay its logs, or drive it over ROS 2",
     "inlining": "make one project smaller still, by a search for its own inlining decisions",
+    "assembly": "watch a Franka take a nut from a vibrating feeder and tighten it",
     "parts": "list nuts, bolts, pegs, gears and connectors, or export one for a simulator",
     "physics": "watch the contact engine run nuts down bolts, fit pegs, pile bowls and feed parts",
 }

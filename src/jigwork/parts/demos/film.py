@@ -21,11 +21,13 @@ _MOST_THREADS = 16
 
 
 class Film:
-    """Of a run of `ticks`, each of `tick` seconds."""
+    """Of a run of `ticks`, each of `tick` seconds, at `rate` frames a second."""
 
-    def __init__(self, scene: Scene, size: tuple[int, int], tick: float, ticks: int) -> None:
-        self._scene, self._tick = scene, tick
-        self._stride = max(round(scene.playback / FRAME_RATE / tick), math.ceil(ticks / MOST_FRAMES))
+    def __init__(
+        self, scene: Scene, size: tuple[int, int], tick: float, ticks: int, rate: int = FRAME_RATE
+    ) -> None:
+        self._scene, self._tick, self._rate = scene, tick, rate
+        self._stride = max(round(scene.playback / rate / tick), math.ceil(ticks / MOST_FRAMES))
         self._drawn = [row for row, paint in enumerate(scene.paints) if paint]
         bodies = [
             (body.shape, place)
@@ -52,7 +54,7 @@ class Film:
         picture = self._renderer.draw(
             np.vstack([poses + self._places, self._scenery]), glide(self._scene.shots, seconds)
         )
-        playback = self._stride * self._tick * FRAME_RATE
+        playback = self._stride * self._tick * self._rate
         return captioned(picture, self._scene.title, f"{seconds:.2f} s, played at {playback:.3g}x")
 
     def write(self, path: Path, threads: int | None, progress: Callable[[float], None]) -> None:
@@ -64,4 +66,4 @@ class Film:
                     progress(first / len(self._frames))
                     yield from pool.map(self._picture, self._frames[first : first + threads])
 
-        write_video(path, pictures(), self._renderer.size)
+        write_video(path, pictures(), self._renderer.size, self._rate)

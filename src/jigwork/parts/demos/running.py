@@ -64,7 +64,7 @@ class Outcome:
         }
 
 
-def _checked_video(out: str | os.PathLike[str]) -> Path:
+def checked_video(out: str | os.PathLike[str]) -> Path:
     path = Path(out)
     if path.suffix.lower() != ".mp4" or os.path.isdir(path):  # noqa: PTH112 (Path's can raise)
         raise InputError(f"out: {path} must name a file that ends in .mp4")
@@ -92,7 +92,7 @@ def run_demo(
     """
     if name not in DEMOS:
         raise InputError(f"there is no demo {name!r}; {suggest(str(name), DEMOS)}")
-    demo, video = DEMOS[name], None if out is None else _checked_video(out)
+    demo, video = DEMOS[name], None if out is None else checked_video(out)
     count = demo.default if count is None else count
     if not (isinstance(count, int) and 1 <= count <= demo.most):
         raise InputError(f"count: {name} takes from 1 to {demo.most:,} {demo.counted}, not {count!r}")

@@ -1,0 +1,126 @@
+"""How an episode begins. The ranges of picking and placing are Factory's."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from jigwork.parts import Pose
+from jigwork.parts.solids import MM
+from jigwork.physics import Body
+from jigwork.tasks.assembly.bearings import PLACED
+from jigwork.tasks.assembly.scenes import Kit
+from jigwork.tasks.assembly.skills import PICK, PLACE, SCREW, Skill
+
+_FIXTURE, _NUT, _HAND_BY_NUT, _HAND_BY_BOLT = np.array(
+    [(0.5, 0, 0), (0.5, 0.3, 0), (0.5, 0.2, 0.2), (0.5, 0, 0.2)]
+)
+"""The middles of their ranges."""
+_REACH = 0.68
+"""With the hand pointing down, a Panda gets little further from its axis."""
+DOWN = Rotation.from_quat((1, 0, 0, 0))
+_UP = np.eye(3)[2]
+_OPEN = 0.08
+_PIECES = {PICK: 5.0, PLACE: 5.0, SCREW: 5.0}
+"""The seconds of a training episode that begins at a stage, if the whole would take a minute."""
+_PIECE_ON_THREAD = 1.5
+
+
+class Frame(NamedTuple):
+    origin: np.ndarray
+    turn: Rotation
+
+    @staticmethod
+    def at(pose: np.ndarray) -> "Frame":
+        """Of one pose, or of rows of them."""
+        return Frame(pose[..., :3], Rotation.from_quat(np.roll(pose[..., 3:], -1, axis=-1)))
+
+    @staticmethod
+    def of(placed: Pose | Body) -> "Frame":
+        return Frame.at(np.array(placed.position + placed.orientation))
+
+    def then(self, shift: np.ndarray | tuple[float, ...], turn: Rotation | None = None) -> "Frame":
+        """A frame that is given in this one."""
+        return Frame(self.origin + self.turn.apply(shift), self.turn if turn is None else self.turn * turn)
+
+    @property
+    def pose(self) -> np.ndarray:
+        return np.concatenate([self.origin, np.roll(self.turn.as_quat(), 1, axis=-1)], axis=-1)
+
+
+class Start(NamedTuple):
+    """The part's pose is `held` in the tool's frame, or else in the world's."""
+
+    fixture: Frame
+    seat: Frame
+    others: list[Frame]
+    tool: Frame
+    part: Frame
+    held: bool
+    opening: float
+    stage: int
+    seconds: float
+
+
+def yawed(angle: float) -> Rotation:
+    return Rotation.from_rotvec((0, 0, angle))
+
+
+def _spread(random: np.random.Generator, *halves: float) -> np.ndarray:
+    return random.uniform(-1, 1, len(halves)) * halves
+
+
+def _tilted(random: np.random.Generator, tilt: float, yaw: float) -> Rotation:
+    return Rotation.from_euler("xyz", _spread(random, tilt, tilt, yaw))
+
+
+def _anywhere(random: np.random.Generator, middle: np.ndarray) -> Frame:
+    origin = middle + _spread(random, 0.2, 0.2, 0.1)
+    origin[:2] *= min(1.0, _REACH / math.hypot(*origin[:2]))
+    return Frame(origin, _tilted(random, 0.3, 1.0) * DOWN)
+
+
+def _on_bolt(random: np.random.Generator, kit: Kit, seat: Frame, height: float | None) -> Frame:
+    """A nut `height` above its seat; or if None at the tip, wherever placing may have left it."""
+    if height is not None:
+        return seat.then((0, 0, height), yawed(2 * math.pi * height / kit.sizes.pitch))
+    off = _spread(random, PLACED / 2, PLACED / 2, PLACED / 2) + _UP * (kit.sizes.travel + PLACED / 2)
+    return Frame(seat.then(off).origin, _tilted(random, 0.004, math.pi))
+
+
+def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, pieces: bool) -> Start:
+    """With `pieces`, an episode of screwing is short, and may begin anywhere on the way."""
+    sizes, stage, height = kit.sizes, skill.first, None
+    if pieces and skill.spins:
+        stage = int(random.integers(skill.first, skill.last + 1))
+        seconds = _PIECES[stage]
+        if stage == SCREW and random.random() < 0.6:
+            # The seat is as much to be learned as all of the thread above it.
+            most = sizes.pitch if random.random() < 0.4 else sizes.travel - 2 * sizes.pitch
+            height, seconds = random.uniform(0.1 * sizes.pitch, most), _PIECE_ON_THREAD
+    is_nut = stage <= SCREW
+    fixture = Frame(_FIXTURE + _spread(random, 0.1, 0.1, 0), _tilted(random, 0, math.pi if is_nut else 0.5))
+    seat = fixture.then(*Frame.of(kit.seat))
+    others = [
+        fixture.then(other.seated.position, _tilted(random, 0, math.pi))
+        for other in kit.others
+        if other.seated
+    ]
+    if stage == PICK:
+        nut = Frame(_NUT + _spread(random, 0.1, 0.1, 0), _tilted(random, 0, math.pi))
+        tool = _anywhere(random, _HAND_BY_NUT)
+        return Start(fixture, seat, others, tool, nut, False, _OPEN, stage, seconds)
+    # Along the pads and up them; the fingers centre it across.
+    grip = sizes.grip + random.uniform(-0.5, 3) * MM * min(1.0, sizes.height / 0.015)
+    in_hand = Frame(np.array([random.uniform(-1, 1) * MM, 0, grip]), DOWN)
+    if stage == PLACE:
+        tool = _anywhere(random, _HAND_BY_BOLT)
+    else:
+        if stage == SCREW:
+            part = _on_bolt(random, kit, seat, height)
+        else:
+            off = _spread(random, 0.01, 0.01, 0.005) + _UP * (sizes.travel + 0.01)
+            part = seat.then(off, _tilted(random, 0.05, 0.2))
+        tool = part.then(in_hand.origin * (-1, 0, 1), DOWN)
+    return Start(fixture, seat, others, tool, in_hand, True, sizes.width, stage, seconds)
