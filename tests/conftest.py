@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from filelock import FileLock
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -58,13 +59,33 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.fixture(scope="module")
-def glue_cache(tmp_path_factory):
-    """The plugins' glue takes seconds to compile, so the processes of one test run share it."""
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """It is the same for all the workers of one test run."""
     base = tmp_path_factory.getbasetemp()
-    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session")
+def made_once(common_folder, tmp_path_factory):
+    """Gives the file or folder that `make(path)` writes, in whichever worker first asks for that name."""
+
+    def get(name, make):
+        path = common_folder / name
+        with FileLock(f"{path}.lock"):
+            if not path.exists():
+                make(draft := tmp_path_factory.mktemp("draft") / name)
+                draft.rename(path)
+        return path
+
+    return get
+
+
+@pytest.fixture(scope="module")
+def glue_cache(common_folder):
+    """The plugins' glue takes seconds to compile, so the processes of one test run share it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
+        patch.setenv("XDG_CACHE_HOME", str(common_folder / "cache"))
         yield
 
 
@@ -100,11 +121,22 @@ def tiny_config(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_run(tiny_config, tmp_path_factory):
+def tiny_run(tiny_config, made_once):
     """An unbroken run of `tiny_config`. Tests must not change it."""
     import jigwork
+    from jigwork.core.runs import Run
 
-    return jigwork.train("docking", config=tiny_config, out=tmp_path_factory.mktemp("run"), quiet=True)
+    return Run.open(
+        made_once("tiny-run", lambda out: jigwork.train("docking", config=tiny_config, out=out, quiet=True))
+    )
+
+
+@pytest.fixture(scope="session")
+def mir_policy(made_once):
+    """The builtin docking policy's ONNX file, for the rig `mir100_dolly`. Tests must not change it."""
+    import jigwork
+
+    return made_once("mir.onnx", lambda out: jigwork.export_run("builtin:docking", "onnx", out))
 
 
 @pytest.fixture

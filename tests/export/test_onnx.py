@@ -9,6 +9,7 @@ from jax.flatten_util import ravel_pytree
 
 import jigwork
 from jigwork.core.settings import from_table
+from jigwork.runtime.model import open_model
 from jigwork.tasks.docking import DockingConfig, Rig
 from jigwork.tasks.docking.env import DockingEnv
 from jigwork.tasks.docking.rig import RIGS
@@ -20,8 +21,8 @@ ENV = DockingEnv(DockingConfig(scenario="hard"))
 
 
 @pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    return jigwork.export_run(RUN, "onnx", tmp_path_factory.mktemp("onnx") / "policy.onnx")
+def exported(mir_policy):
+    return mir_policy
 
 
 def test_the_file_has_named_si_inputs_and_outputs_and_its_rig(exported):
@@ -43,22 +44,27 @@ def test_the_file_has_named_si_inputs_and_outputs_and_its_rig(exported):
 
 
 def test_it_matches_the_checkpoint_at_every_step_of_whole_episodes(exported):
-    session, policy = onnxruntime.InferenceSession(exported), jigwork.load_policy(RUN)
-    act, observe, step, reset = map(jax.jit, (policy.__call__, ENV.observe, ENV.step, ENV.reset))
+    def spoilt(state):
+        seen = ENV.observe(state)
+        seen = seen._replace(ranges=seen.ranges.at[::50].set(jnp.nan).at[1::50].set(0.0))
+        return seen._replace(scan_poses=jnp.array([[-0.01, 0.0, 0.002], [0.0, 0.0, 0.0]]))
+
+    # A session with the default options has a thread that spins between calls.
+    (session, _), policy = open_model(exported), jigwork.load_policy(RUN)
+    act, observe, step, reset = map(jax.jit, (policy.__call__, spoilt, ENV.step, ENV.reset))
+    flat = jax.jit(lambda memory: ravel_pytree(memory)[0])
     worst = 0.0
     for episode in range(20):
         state, memory, done = reset(jax.random.key(episode)), policy.start(), False
-        assert not ravel_pytree(memory)[0].any()
+        assert not flat(memory).any()
         while not done:
             seen = observe(state)
-            seen = seen._replace(ranges=seen.ranges.at[::50].set(jnp.nan).at[1::50].set(0.0))
-            seen = seen._replace(scan_poses=jnp.array([[-0.01, 0.0, 0.002], [0.0, 0.0, 0.0]]))
-            feed = jax.device_get(seen._asdict() | {"memory": ravel_pytree(memory)[0]})
+            feed = jax.device_get(seen._asdict() | {"memory": flat(memory)})
             profile, docked, cart, located, next_memory = session.run(None, feed)
-            memory, action = act(memory, seen)
+            memory, action = jax.device_get(act(memory, seen))
             worst = max(worst, np.abs(profile - action.profile).max())
             # A grid cell turns a micrometre of rounding in a hit's place into more than 1e-5.
-            assert np.abs(next_memory - ravel_pytree(memory)[0]).max() < 2e-4
+            assert np.abs(next_memory - np.asarray(flat(memory))).max() < 2e-4
             assert (docked, located) == (action.docked, action.located)
             assert np.abs(cart - action.cart).max() <= 1e-5
             state, outcome = step(state, action)

@@ -4,20 +4,12 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def mir_policy(tmp_path_factory):
-    """The builtin policy's ONNX file, for the rig `mir100_dolly`."""
-    import jigwork
-
-    return jigwork.export_run("builtin:docking", "onnx", tmp_path_factory.mktemp("mir") / "policy.onnx")
-
-
-@pytest.fixture(scope="session")
-def round_policy(tmp_path_factory):
+def round_policy(made_once):
     """From `jigwork train docking --rig round_rb2_cart`, kept so that all machines test one policy."""
     import jigwork
 
     run = Path(__file__).parent / "round_run"
-    return jigwork.export_run(run, "onnx", tmp_path_factory.mktemp("round") / "policy.onnx")
+    return made_once("round.onnx", lambda out: jigwork.export_run(run, "onnx", out))
 
 
 @pytest.fixture(params=["mir100_dolly", "round_rb2_cart"])

@@ -88,11 +88,12 @@ def test_numpy_gives_the_verdicts_that_jax_does(config):
     check = jax.jit(
         lambda last, wanted, motion, *rest: guard.check(last, wanted, Motion(*motion, 0.1), *rest)
     )
-    act = jax.jit(lambda state: (env.observe(state), env.step(state, None)[0].watch))
+    observe = jax.jit(env.observe)
     for states in record_episodes(env, idle, KEY, np.arange(2)):
         for index in range(0, len(states.steps) - 1, 2):
             state = jax.tree.map(lambda x: x[index], states)
-            before, (observation, after) = state.watch, jax.device_get(act(state))
+            before, after = state.watch, jax.tree.map(lambda x: x[index + 1], states.watch)
+            observation = jax.device_get(observe(state))
             poses = np.stack([after.pose] * len(guard.mounts))
             seen = guard.surroundings.see(before.seen, observation.ranges, poses, before.verdict.ramp[0] < 0)
             assert np.mean(seen.unchecked != after.seen.unchecked) < 0.005

@@ -86,10 +86,8 @@ def recorder():
 
 
 @pytest.fixture(scope="session")
-def policy(tmp_path_factory):
-    import jigwork
-
-    return jigwork.export_run("builtin:docking", "onnx", tmp_path_factory.mktemp("policy") / "policy.onnx")
+def policy(mir_policy):
+    return mir_policy
 
 
 @pytest.fixture
