@@ -34,8 +34,7 @@ def test_an_installed_wheel_trains_and_has_its_builtin(tiny_config, tmp_path):
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     site, options = install(wheel, tmp_path)
     command = site / "bin" / "jigwork"
-    as_a_user = options | {"env": options["env"] | {"XLA_FLAGS": ""}}
-    run(command, "train", "docking", "--config", tiny_config, **as_a_user)
+    run(command, "train", "docking", "--config", tiny_config, **options)
     assert (tmp_path / "runs" / "docking-1" / "checkpoints" / "best.safetensors").exists()
     found = run(
         command, "eval", "builtin:docking", "--scenario", "hard", "--episodes", 128, "--json", **options
@@ -55,14 +54,22 @@ def test_an_install_from_git_has_every_file_and_trains(tiny_config, tmp_path):
 
 
 def test_the_example_of_custom_parts_runs_and_records_them(tmp_path):
-    """An untrained policy uses all the time of each episode, so the example is given few."""
+    """An untrained policy uses all the time of each episode, so the example is given few.
+
+    No other test compiles its programs, so this is the one that has XLA's default flags, as a user does.
+    Only the policy's figures are printed, so one baseline will do.
+    """
     script = f"""
 import functools, runpy, jigwork
+from jigwork.tasks.docking.baseline import baselines
+from jigwork.tasks.docking.task import DockingTask
+DockingTask.baselines = lambda task: dict(nav2=baselines(task.config)["nav2"])
 jigwork.train = functools.partial(jigwork.train, training={{"validation_episodes": 8}})
 jigwork.evaluate = lambda run, episodes, whole=jigwork.evaluate: whole(run, episodes=min(episodes, 4))
 runpy.run_path({str(ROOT / "examples" / "custom_parts.py")!r}, run_name="__main__")
 """
-    assert "success" in run(sys.executable, "-c", script, 640, cwd=tmp_path)
+    as_a_user = os.environ | {"XLA_FLAGS": ""}
+    assert "success" in run(sys.executable, "-c", script, 640, cwd=tmp_path, env=as_a_user)
     assert (
         'reward = "__main__:gentle_reward"' in (tmp_path / "runs" / "docking-1" / "config.toml").read_text()
     )
