@@ -6,7 +6,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constr
 # These drive a robot by the clock, so no other test runs beside them.
 REAL_TIME = tests/runtime/ros/test_over_dds.py
 
-.PHONY: demo test lint install peers ros builtin builtin-inlining
+.PHONY: demo test lint install peers ros builtin builtin-assembly builtin-inlining
 
 # Run again, it resumes the run in RUN, and so never overwrites one.
 demo: .venv/installed
@@ -40,6 +40,14 @@ builtin: .venv/installed
 	$(BIN)/jigwork train docking --out runs/builtin
 	cp runs/builtin/config.toml src/jigwork/tasks/docking/builtin/
 	cp runs/builtin/checkpoints/best.safetensors src/jigwork/tasks/docking/builtin/checkpoints/
+
+# nutbolt is cloned from the three before it.
+builtin-assembly: .venv/installed-dev
+	set -e; for skill in pick place screw nutbolt insert gears; do \
+	  $(BIN)/jigwork train assembly.$$skill --out runs/builtin-$$skill; \
+	  cp runs/builtin-$$skill/config.toml src/jigwork/tasks/assembly/builtin/$$skill/; \
+	  cp runs/builtin-$$skill/checkpoints/best.safetensors src/jigwork/tasks/assembly/builtin/$$skill/checkpoints/; \
+	done
 
 # The projects come from Debian's source packages.
 builtin-inlining: .venv/installed-dev

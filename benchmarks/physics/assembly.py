@@ -51,6 +51,7 @@ def follow_script(truth: Callable[[], dict], drive: Callable[[np.ndarray], float
     turned = np.unwrap(2 * np.arctan2(settled[..., 6], settled[..., 3]), axis=0)
     turns, fall = (turned[0] - turned[-1]) / (2 * math.pi), settled[0, :, 2] - settled[-1, :, 2]
     lead = fall / turns / truth()["sizes"][:, 4]
+    assert turns.min() > 0.5 and abs(lead - 1).max() < 0.05, (turns, lead)
     return took / SECONDS, f"{turns.min():.2f} turns at a lead of {lead[abs(lead - 1).argmax()]:.3f}"
 
 

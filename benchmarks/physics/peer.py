@@ -100,6 +100,7 @@ def assembly_model(cells: Cells, step: float = STEP) -> mujoco.MjModel:
         spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, data=np.eye(11)[1], **fingers)
     for name in fingers.values():
         spec.joint(name).damping = np.eye(3)[0] * cells.arm.servo.damping / 2
+    spec.body("panda_link0").pos = cells.arm.position
     spec.body("panda_link7").add_site(pos=(0, 0, 0.2104), euler=(0, 0, -np.pi / 4))
     nut, bolt = (
         replace(

@@ -11,10 +11,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from robots import franka, slider
 from solids import ball, block, box, floor, quaternion
 
 from jigwork import InputError
-from jigwork.physics import Body, PhysicsConfig, Simulation, Vibration, WorldError
+from jigwork.physics import Arm, Body, PhysicsConfig, Simulation, Vibration, WorldError
+from jigwork.physics.controllers import Hybrid, JointId
 
 
 def dropped():
@@ -178,7 +180,7 @@ print(json.dumps([*found, exercise("cuda")]))
 
 
 def exercise(device):
-    """A landing, a knock and a fault, through every call that moves data."""
+    """A landing, a knock, a fault and two robots, through every call that moves data."""
     falling = block(z=0.02, velocity=(0.1, 0, -1), orientation=quaternion(0.2, 0.1, 0))
     worlds = [[floor(), falling, block(0.065, velocity=(-0.5, 0, 0)), block(1.0)], [block()]]
     simulation = Simulation(worlds, PhysicsConfig(substeps=4), device=device)
@@ -188,9 +190,15 @@ def exercise(device):
     simulation.reset(1)
     simulation.step(2)
     force = simulation.contacts().force_on(2, 0)
-    return np.concatenate(
-        [*(simulation.read(name).ravel() for name in ("pose", "velocity", "touch")), force]
-    ).tolist()
+    car = slider(shape=lambda: block().shape)
+    arms = Arm(car, position=(0, 0, 0.01), tool="car", controller=Hybrid()), franka(JointId())
+    robots = Simulation([floor(), *arms], PhysicsConfig(substeps=4), device=device)
+    robots.write("goal_force", -10, (0, 2))
+    robots.write("goal", 0.45, (1, 0))
+    robots.step(2)
+    found = [simulation.read(name) for name in ("pose", "velocity", "touch")]
+    found += [robots.read(name) for name in ("joint_velocity", "wrist")]
+    return np.concatenate([*map(np.ravel, found), force]).tolist()
 
 
 def test_the_cuda_driver_agrees_with_the_cpu_s():

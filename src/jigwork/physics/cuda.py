@@ -44,13 +44,25 @@ def _fetch(array: Any, index: int) -> None:
     """Other warps run while one waits."""
 
 
-@cuda.jit(cache=True)
-@versioned
-def _run(state: State, robots: Robots | None, geometry: Geometry, steps: int) -> None:
+@kernel
+def _block(state: State, robots: Robots | None, geometry: Geometry, steps: int) -> None:
     lane, lanes, boards = whole(cuda.threadIdx.x), whole(cuda.blockDim.x), cuda.shared.array(0, numba.int64)
     board = boards[lane // WIDTH * BOARD : (lane // WIDTH + 1) * BOARD]
     team = Team(lane, lanes, WIDTH, board, 0, _meet, _meet_crew, _lower, _fetch)
     advance(state, robots, geometry, whole(cuda.blockIdx.x), steps, team)
+
+
+@cuda.jit(cache=True)
+@versioned
+def _run_robots(state: State, robots: Robots, geometry: Geometry, steps: int) -> None:
+    _block(state, robots, geometry, steps)
+
+
+@cuda.jit(cache=True)
+@versioned
+def _run(state: State, geometry: Geometry, steps: int) -> None:
+    """A launch cannot pass None."""
+    _block(state, None, geometry, steps)
 
 
 class CudaDriver:
@@ -77,4 +89,7 @@ class CudaDriver:
     def run(self, state: State, robots: Robots | None, geometry: Geometry, steps: int) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*Grid size")
-            _run[self._launch](state, robots, geometry, steps)
+            if robots is None:
+                _run[self._launch](state, geometry, steps)
+            else:
+                _run_robots[self._launch](state, robots, geometry, steps)

@@ -11,9 +11,8 @@ import pytest
 import jigwork
 import jigwork.envs
 from jigwork.core.errors import InputError
-from jigwork.core.runs import Run
 from jigwork.learn.policy import load_policy
-from jigwork.tasks.assembly import GearsConfig, InsertConfig, NutConfig
+from jigwork.tasks.assembly import GearsConfig, InsertConfig, NutboltConfig, NutConfig
 from jigwork.tasks.assembly.bearings import bearings
 from jigwork.tasks.assembly.chain import load_chain
 from jigwork.tasks.assembly.env import AssemblyEnv
@@ -45,12 +44,19 @@ def successes(env, controller):
 
 @pytest.mark.parametrize(
     ("name", "config"),
-    [("pick", NUT), ("place", NUT), ("gears", GearsConfig(gears=("medium",), fits=("loose",)))],
+    [("pick", NUT), ("place", NUT), ("gears", GearsConfig(fits=("loose",)))],
 )
 def test_the_script_and_the_shipped_policy_succeed(name, config):
     env = AssemblyEnv(SKILLS[name], config, 3)
     assert successes(env, Script(SKILLS[name])) == 3
     assert successes(env, load_policy(f"builtin:assembly.{name}")) == 3
+
+
+def test_no_gears_start_in_each_other():
+    env = AssemblyEnv(SKILLS["gears"], GearsConfig(fits=("loose",)), 24)
+    env.reset(seed=0)
+    env.cells.simulation.step()
+    assert min(env.cells.simulation.contacts(world).gap.min(initial=0) for world in range(24)) > -3e-5
 
 
 def test_the_shipped_policy_finds_holes_that_the_script_misses():
@@ -109,6 +115,8 @@ def test_gymnasium_makes_it_and_it_resets_itself():
     assert steps[2][4]["success"].tolist() == [0, 0]
     assert steps[3][0] in envs.observation_space
     assert np.abs(steps[3][0]["seat_pose"] - first["seat_pose"]).max() > 0.01
+    with pytest.raises(InputError, match="seed must be"):
+        envs.reset(seed=[-1, 0])
     with pytest.raises(InputError, match="2 rows of 7"):
         envs.step(np.zeros(7))
     open_hands = [envs.step(np.tile((0, 0, 0, 0, 0, 0, -50), (2, 1)))[4] for _ in range(2)]
@@ -119,16 +127,25 @@ def test_eval_of_an_export_reports_a_video_and_a_recording(cli, tmp_path):
     (recording := tmp_path / "wrench.csv").write_text("fz,tz\n" + "3,0.1\n" * 1234 + "0.1,0\n")
     assert cli("export", "builtin:assembly.pick", "--to", "onnx", "--out", tmp_path / "pick.onnx")[0] == 0
     status, out, _ = cli(
-        *("eval", "builtin:assembly.pick", "--onnx", tmp_path / "pick.onnx", "--episodes", 2, "--fits", "loose"),
+        *(
+            "eval",
+            "builtin:assembly.pick",
+            "--onnx",
+            tmp_path / "pick.onnx",
+            "--episodes",
+            2,
+            "--fits",
+            "loose",
+        ),
         *("--recorded", recording, "--report", tmp_path / "report.html", "--json"),
     )
     found, page = json.loads(out), (tmp_path / "report.html").read_text()
     assert (status, found["policy"]["success"], found["baseline"]["success"]) == (0, 1, 1)
-    assert len(re.findall("data:video/mp4;base64,[^\"]{5000}", page)) == 1
+    assert len(re.findall('data:video/mp4;base64,[^"]{5000}', page)) == 1
     assert page.count("recorded (1,234)") == 2
 
 
-def test_training_clones_and_then_improves(tmp_path):
+def test_training_clones_and_goes_on_by_ppo(tmp_path):
     run = jigwork.train(
         "assembly.place",
         {"fits": ["loose"], "seconds": 1.0},
@@ -138,7 +155,9 @@ def test_training_clones_and_then_improves(tmp_path):
         quiet=True,
     )
     rows = [json.loads(line) for line in run.metrics.read_text().splitlines()]
-    losses = [row["actor_loss"] for row in rows if row["stage"] == "clone" and "actor_loss" in row]
+    losses = [
+        row["learner/actor_loss"] for row in rows if row["stage"] == "clone" and "learner/actor_loss" in row
+    ]
     assert losses[-1] < losses[0]
     assert (rows[-1]["stage"], "validation/success" in rows[-1]) == ("ppo", True)
 
@@ -147,4 +166,6 @@ def test_runs_of_other_tasks_are_refused(cli):
     status, _, message = cli("assembly", "demo", "builtin:assembly.pick", "--no-video")
     assert (status, "needs one of assembly.nutbolt" in message) == (2, True)
     with pytest.raises(InputError, match=r"these are of assembly\.place, assembly\.pick"):
-        load_chain([Run.open(f"builtin:assembly.{name}") for name in ("place", "pick", "screw")])
+        load_chain(
+            NutboltConfig(skills=[f"builtin:assembly.{name}" for name in ("place", "pick", "screw")]).skills
+        )

@@ -60,7 +60,7 @@ class Bearings(NamedTuple):
 
     @property
     def is_placed(self) -> Array:
-        return self.keypoints < PLACED
+        return self.is_held & (self.keypoints < PLACED)
 
     @property
     def is_entered(self) -> Array:

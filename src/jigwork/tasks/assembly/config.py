@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from jigwork.core.runs import BUILTIN
 from jigwork.core.settings import File, NonNegative, Positive, settings
 
 _SOME = Field(min_length=1)
 Fit = Literal["loose", "tight"]
 PoseError = Annotated[NonNegative, Field(le=0.01)]
+RunName = Annotated[Annotated[str, Field(pattern=f"^{BUILTIN}")] | File, Field(union_mode="left_to_right")]
 NutSize = Literal[4, 5, 6, 8, 10, 12, 14, 16, 20]
 
 
@@ -47,7 +49,7 @@ class NutConfig(AssemblyConfig):
 class NutboltConfig(NutConfig):
     """Picking, placing and screwing, one after another."""
 
-    skills: tuple[File, File, File] | None = None
+    skills: tuple[RunName, RunName, RunName] | None = None
     """The runs of pick, place and screw that it is cloned from; by default the builtin ones."""
 
 

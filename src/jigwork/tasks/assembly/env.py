@@ -1,6 +1,8 @@
 """An assembly task as a Gymnasium vector environment."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Integral
 from typing import Any, ClassVar
 
 import gymnasium
@@ -53,14 +55,16 @@ class AssemblyEnv(VectorEnv):
         options = options or {}
         if unknown := options.keys() - {"once", "playing"}:
             raise InputError(f"options: there is no {unknown.pop()!r}; settings go to gymnasium.make_vec")
-        if seed is not None:
-            seeds = seed if isinstance(seed, Sequence) else range(seed, seed + self.num_envs)
-            if len(seeds) != self.num_envs:
-                raise InputError(f"seed: give one, or one for each of {self.num_envs}; not {len(seeds)}")
-            pairs = zip(seeds, self._randoms, strict=True)
+        try:
+            seeds: Any = np.add(seed, range(self.num_envs)) if isinstance(seed, Integral) else seed
+            pairs = zip([None] * self.num_envs if seed is None else seeds, self._randoms, strict=True)
             self._randoms = [old if each is None else np.random.default_rng(each) for each, old in pairs]
+            self._ended = ~np.broadcast_to(np.array(options.get("playing", True), bool), self.num_envs)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"reset: seed must be a whole number or {self.num_envs} of them, and playing as many flags"
+            ) from None
         self._is_once = bool(options.get("once"))
-        self._ended = ~np.broadcast_to(np.array(options.get("playing", True), bool), self.num_envs)
         return self._observe(self._begin(np.ones(self.num_envs, bool))), {}
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -83,16 +87,13 @@ class AssemblyEnv(VectorEnv):
 
     def _checked(self, actions: Any) -> np.ndarray:
         """Numbers beyond the space are clipped, as libraries with a Gaussian policy expect."""
-        given = np.asarray(actions)
-        if (
-            given.shape != (self.num_envs, len(_LIMITS))
-            or given.dtype.kind not in "iuf"
-            or np.isnan(given).any()
-        ):
-            raise InputError(
-                f"actions: must be {self.num_envs} rows of {len(_LIMITS)} numbers, not {given!s:.200}"
-            )
-        return np.clip(given, -_LIMITS, _LIMITS).astype(np.float64)
+        with suppress(TypeError, ValueError):
+            given = np.asarray(actions, np.float64)
+            if given.shape == (self.num_envs, len(_LIMITS)) and not np.isnan(given).any():
+                return np.clip(given, -_LIMITS, _LIMITS)
+        raise InputError(
+            f"actions: must be {self.num_envs} rows of {len(_LIMITS)} numbers, not {actions!s:.200}"
+        )
 
     def _begin(self, fresh: np.ndarray) -> Observation:
         """Returns the truth of all the cells."""

@@ -1,4 +1,4 @@
-"""How an episode begins. The ranges of picking and placing are Factory's."""
+"""How an episode begins. The ranges of picking and placing are Factory's, but for `_REACH`."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from jigwork.parts import Pose
+from jigwork.parts import Part, Pose
 from jigwork.parts.solids import MM
 from jigwork.physics import Body
 from jigwork.tasks.assembly.bearings import PLACED
@@ -89,6 +89,19 @@ def _on_bolt(random: np.random.Generator, kit: Kit, seat: Frame, height: float |
     return Frame(seat.then(off).origin, _tilted(random, 0.004, math.pi))
 
 
+def _turned_gears(random: np.random.Generator, gears: tuple[Part, ...]) -> list[Frame]:
+    """Each on its shaft at any angle, but two that are neighbours stay in mesh."""
+    seats, angles = (
+        [Frame.of(gear.seated) for gear in gears if gear.seated],
+        _spread(random, *[math.pi] * len(gears)),
+    )
+    if gears:
+        first, second = (gear.dimensions["pitch_diameter"] for gear in gears)
+        if math.isclose(math.dist(*(seat.origin for seat in seats)), (first + second) / 2):
+            angles[1] = -angles[0] * first / second
+    return [seat.then((0, 0, 0), yawed(angle)) for seat, angle in zip(seats, angles, strict=True)]
+
+
 def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, pieces: bool) -> Start:
     """With `pieces`, an episode of screwing is short, and may begin anywhere on the way."""
     sizes, stage, height = kit.sizes, skill.first, None
@@ -102,17 +115,14 @@ def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, pi
     is_nut = stage <= SCREW
     fixture = Frame(_FIXTURE + _spread(random, 0.1, 0.1, 0), _tilted(random, 0, math.pi if is_nut else 0.5))
     seat = fixture.then(*Frame.of(kit.seat))
-    others = [
-        fixture.then(other.seated.position, _tilted(random, 0, math.pi))
-        for other in kit.others
-        if other.seated
-    ]
+    others = [fixture.then(*frame) for frame in _turned_gears(random, kit.others)]
     if stage == PICK:
         nut = Frame(_NUT + _spread(random, 0.1, 0.1, 0), _tilted(random, 0, math.pi))
         tool = _anywhere(random, _HAND_BY_NUT)
         return Start(fixture, seat, others, tool, nut, False, _OPEN, stage, seconds)
     # Along the pads and up them; the fingers centre it across.
-    grip = sizes.grip + random.uniform(-0.5, 3) * MM * min(1.0, sizes.height / 0.015)
+    low, high = (-10, 10) if skill.last == PLACE else (-0.5, 3)
+    grip = sizes.grip + random.uniform(low, high) * MM * min(1.0, sizes.height / 0.015)
     in_hand = Frame(np.array([random.uniform(-1, 1) * MM, 0, grip]), DOWN)
     if stage == PLACE:
         tool = _anywhere(random, _HAND_BY_BOLT)

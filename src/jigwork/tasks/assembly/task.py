@@ -102,7 +102,7 @@ class AssemblyTask(Task):
         return "recipe"
 
     def defaults(self, learner: str) -> dict[str, dict[str, Any]]:
-        validation = {"validate_every": self.steps // 2, "validation_episodes": 2 if self.skill.spins else 64}
+        validation = {"validate_every": self.steps // 2, "validation_episodes": 8 if self.skill.spins else 64}
         training = {"steps": self.steps, "envs": 32, "final_rate": 0.02} | validation
         if learner != "recipe":
             return {"training": training}
