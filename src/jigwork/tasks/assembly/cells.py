@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from jigwork.physics import Body, Dynamics, PhysicsConfig, Simulation, WorldError
+from jigwork.physics import Arm, Body, Dynamics, PhysicsConfig, Simulation, WorldError
 from jigwork.tasks.assembly.config import AssemblyConfig
 from jigwork.tasks.assembly.scenes import FINGER, FIXTURE, OTHERS, PART, Kit, robot
 from jigwork.tasks.assembly.skills import RATE, Skill
@@ -24,7 +24,7 @@ class Cells:
         self, config: AssemblyConfig, skill: Skill, kits: list[Kit], count: int, extras: Sequence[Body] = ()
     ) -> None:
         self.kits, self.count, self.arm = kits, count, robot(config, skill.spins)
-        worlds = [[*kit.bodies(), *extras, self.arm] for kit in kits]
+        worlds: list[list[Body | Arm]] = [[*kit.bodies(), *extras, self.arm] for kit in kits]
         worlds = [worlds[world % len(kits)] for world in range(max(count, len(kits)))]
         self.simulation, self._dynamics = (
             Simulation(worlds, _PHYSICS, device=config.device),

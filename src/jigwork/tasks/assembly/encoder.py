@@ -74,7 +74,7 @@ class AssemblyEncoder(eqx.Module):
         return Inputs(jnp.concatenate([jnp.tanh(jnp.concatenate(squashed)), _felt(now), felt, 1.0 * stages]))
 
     def command(self, percept: Percept, features: Tree, action: Array) -> tuple[Memory, Array]:
-        return percept.memory, _GAIN * jnp.sinh(_STEEPNESS * jnp.clip(action, -1, 1))
+        return percept.memory, jnp.sinh(jnp.clip(action, -1, 1) * _STEEPNESS) * _GAIN
 
     def label(self, command: Array) -> Array:
         return jnp.clip(jnp.arcsinh(command / _GAIN) / _STEEPNESS, -1, 1)

@@ -53,7 +53,9 @@ def _track() -> Body:
 
 def _stand(foot: np.ndarray) -> Body:
     mesh = to_mesh(rod(200, -(TABLE_HEIGHT + foot[2]) / MM, -1))
-    return Body(Shape(mesh.vertices, mesh.faces, cell=8 * MM, name="stand"), position=foot, kinematic=True)
+    return Body(
+        Shape(mesh.vertices, mesh.faces, cell=8 * MM, name="stand"), position=tuple(foot), kinematic=True
+    )
 
 
 def _set_up(run: Run, device: str, seed: int) -> tuple[Cells, np.ndarray]:
@@ -69,13 +71,13 @@ def _set_up(run: Run, device: str, seed: int) -> tuple[Cells, np.ndarray]:
     return cells, np.r_[PART, OTHERS + np.arange(len(nuts))]
 
 
-def _at_lip(cells: Cells, rows: np.ndarray) -> np.ndarray:
-    """The nuts that lie flat there."""
-    poses, height = cells.simulation.read("pose")[rows], cells.kits[0].sizes.height
-    is_flat = abs(1 - 2 * (poses[:, 4] ** 2 + poses[:, 5] ** 2)) > 0.99
-    return rows[
-        is_flat & (poses[:, 0] > _OUTLET[0] + (_LENGTH - 18) * MM) & (abs(poses[:, 2]) < 1.2 * height)
-    ]
+def _ready(cells: Cells, rows: np.ndarray) -> np.ndarray:
+    """The nuts that lie flat on the track's second half, with none abreast of them."""
+    poses, sizes = cells.simulation.read("pose")[rows], cells.kits[0].sizes
+    is_flat = abs(Frame.at(poses).turn.apply((0, 0, 1))[:, 2]) > 0.99
+    is_there = (poses[:, 0] > _OUTLET[0] + _LENGTH / 2 * MM) & (abs(poses[:, 2]) < 1.2 * sizes.height)
+    abreast = (abs(poses[:, None, 0] - poses[:, 0]) < 0.9 * sizes.width) & is_there
+    return rows[is_flat & is_there & (abreast.sum(axis=1) == 1)]
 
 
 def _upright(pose: np.ndarray, height: float) -> np.ndarray:
@@ -95,7 +97,7 @@ def feed_and_tighten(
 ) -> dict[str, Any]:
     """Run the demonstration with the policy of `run`, film it to `out` if given, and return its figures.
 
-    The policy makes every motion, from when a nut stands at the lip until the wrist feels `TORQUE`.
+    The policy makes every motion, from when a nut lies ready until the wrist feels `TORQUE`.
     """
     run, video = Run.open(run), None if out is None else checked_video(out)
     if run.config.task != "assembly.nutbolt":
@@ -111,7 +113,7 @@ def feed_and_tighten(
     cameraman = Cameraman(cells, title, size, 70 * RATE, 3.0) if video else None
     for step in range(_MOST_SECONDS * RATE):
         progress("Simulating", min(step / (70 * RATE), 1.0))
-        if fed_at is None and len(arrived := _at_lip(cells, nuts)):
+        if fed_at is None and len(arrived := _ready(cells, nuts)):
             cells.part_rows[0], fed_at = arrived[0], step / RATE
         seen = {name: values[0] for name, values in cells.truth().items()}
         seen["part_pose"] = _upright(seen["part_pose"], cells.kits[0].sizes.height)

@@ -92,16 +92,19 @@ def _mesh(now: Bearings, truth: Array | None) -> Array:
 
 
 class Script(eqx.Module):
-    """See `core.contracts.Controller`. As a teacher it is shown the truth, and uses it once in contact."""
+    """See `core.contracts.Controller`. As a teacher it is shown the truth, and uses it once in contact.
+
+    Its memory is the stage.
+    """
 
     skill: Skill = eqx.field(static=True)
 
     def start(self) -> Array:
         return jnp.int32(self.skill.first)
 
-    def __call__(self, stage: Array, observation: Tree) -> tuple[Array, Array]:
+    def __call__(self, memory: Array, observation: Tree) -> tuple[Array, Array]:
         now, truth = bearings(fields(observation)), observation.get(TRUTH)
-        stage = next_stage(self.skill, stage, now)
+        stage = next_stage(self.skill, memory, now)
         rules = {
             PICK: _pick,
             PLACE: _place,

@@ -107,7 +107,13 @@ class AssemblyTask(Task):
         if learner != "recipe":
             return {"training": training}
         clone = {"share": 0.6, "teacher_share": 0.2, "reuse": 256.0, "replay_size": 1 << 18}
-        ppo = {"share": 0.4, "rollout": 2048, "learning_rate": 5e-5, "deviation": 0.05, "discount": 0.98}
+        ppo: dict[str, Any] = {
+            "share": 0.4,
+            "rollout": 2048,
+            "learning_rate": 5e-5,
+            "deviation": 0.05,
+            "discount": 0.98,
+        }
         ppo |= {"entropy": 0.0, "critic_share": 0.15, "critic_layers": (128, 128)}
         recipe = {"stages": ("clone", "ppo"), "layers": (128, 128), "clone": clone, "ppo": ppo}
         return {"training": training, "recipe": recipe}
@@ -152,7 +158,7 @@ class AssemblyTask(Task):
     def _recorded(self) -> Recorded | None:
         from jigwork.tasks.assembly.recordings import read_recorded
 
-        return self.config.recorded and read_recorded(self.config.recorded)
+        return read_recorded(self.config.recorded) if self.config.recorded else None
 
 
 class PickTask(AssemblyTask, skill="pick"):
