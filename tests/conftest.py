@@ -17,6 +17,7 @@ XLA_FLAGS = "--xla_cpu_use_fusion_emitters=false" if version("jaxlib").startswit
 # These start first, so that no worker is left with one at the end. Neighbours compile different programs.
 LONG_FILES = [
     "training/test_loop.py",
+    "tasks/assembly/test_tasks.py",
     "physics/test_assemblies.py",
     "runtime/test_real_robots.py",
     "runtime/test_real_hazards.py",

@@ -1,6 +1,6 @@
 """The demonstration: a policy takes a nut from the vibrating feeder, and tightens it on a bolt.
 
-The bowl hands its nuts to a straight track that vibrates too, and a low lip at its end holds the first back.
+The bowl hands its nuts to a straight track that vibrates too, and a low lip keeps them in file on it.
 """
 
 import os
@@ -40,8 +40,10 @@ _MOST_SECONDS = 150
 @cache
 def _track() -> Body:
     """It shakes too gently to throw a nut, which slides along instead."""
-    lip = box(4, 60, -1, _LIP).translate((_LENGTH / 2 - 2, 0, 0))
-    mesh = to_mesh(box(_LENGTH, 60, -12, 0) + lip)
+    width = bowl_feeder().dimensions["chute_width"] / MM + 2
+    mesh = to_mesh(
+        box(_LENGTH, width + 8, -12, _LIP) - box(_LENGTH, width, 0, 2 * _LIP).translate((-4, 0, 0))
+    )
     return Body(
         Shape(mesh.vertices, mesh.faces, cell=0.3 * MM, name="feeder's track"),
         position=np.add(_OUTLET, ((_LENGTH / 2 + 2) * MM, 0, 0)),

@@ -90,7 +90,7 @@ class AssemblyTask(Task):
     def example_observation(self) -> Tree:
         import numpy as np
 
-        return {name: np.zeros(space.shape, np.float32) for name, space in _SPACES.observation.items()}
+        return {name: np.ones(space.shape, np.float32) for name, space in _SPACES.observation.items()}
 
     def baselines(self) -> dict[str, Contender]:
         from jigwork.tasks.assembly.script import Script
