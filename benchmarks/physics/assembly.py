@@ -28,7 +28,7 @@ def half_way_down(count: int, device: str) -> Cells:
     """Each hand holds a loose M16 nut that is wholly on its thread."""
     kit, random, starts = nut_kit(16, "loose"), np.random.default_rng(0), []
     while len(starts) < count:
-        start = draw(random, SCREW, kit, SECONDS, pieces=True)
+        start = draw(random, SCREW, kit, SECONDS, training=True)
         if (
             4 * kit.sizes.pitch
             < start.tool.origin[2] - kit.sizes.grip - start.seat.origin[2]

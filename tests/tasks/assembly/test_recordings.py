@@ -15,6 +15,7 @@ def read(folder, content):
 @pytest.mark.parametrize(
     "text",
     [
+        "Bench 2\nrate,1000\ntime,fx,tz\n#N/A,\N{MINUS SIGN}5,0.5\n",
         "time,fx,fy,fz,tx,ty,tz\n0,3,0,-4,0,0.5,0\n",
         "\ufeffFx (N); Fy (N); Fz (N); Mz [N·m]\r\n3,0; 0; 4,000; -0,5\r\n\r\n;;;\r\n",
         "%time,field.header.frame_id,field.wrench.force.x,field.wrench.force.y,field.wrench.torque.z\n1,ft,3,4,.5",

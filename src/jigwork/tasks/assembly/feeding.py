@@ -67,7 +67,7 @@ def _set_up(run: Run, device: str, seed: int) -> tuple[Cells, np.ndarray]:
     first, *nuts = heap(NUTS, tuple(np.add(foot, (0, 0, 0.05))), seed)
     config = replace(run.config.task_config, device=device)
     cells = Cells(config, skill, [kit], 1, [*nuts, vibrating_feeder(position=foot), _track(), _stand(foot)])
-    start = draw(np.random.default_rng(seed), skill, kit, _MOST_SECONDS, pieces=False)
+    start = draw(np.random.default_rng(seed), skill, kit, _MOST_SECONDS, training=False)
     cells.set_up(np.array([0]), [0], [start._replace(part=Frame.of(first))])
     cells.simulation.write("pose", _TABLE_ASIDE, TABLE)
     return cells, np.r_[PART, OTHERS + np.arange(len(nuts))]

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from jigwork.core.errors import InputError
 
 MOST_BYTES = 200 << 20
+_MOST_TITLES = 100
 _KINDS = {
     "f": "force",
     "force": "force",
@@ -57,19 +59,21 @@ def _columns(path: Path, headings: list[str]) -> list[_Column]:
             if (kind, axis) in found:
                 raise InputError(f"{path}: both {headings[found[kind, axis].place]} and {heading}; keep one")
             found[kind, axis] = _Column(place, kind, _UNITS[kind][unit])
-    if not found:
-        raise InputError(f"{path}: its first line must name columns: {_WANTED}")
     return [column for (kind, axis), column in found.items() if not (axis and (kind, "") in found)]
 
 
 def _numbers(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[list[_Column], list[list[float]]]:
-    _, first = next(lines, (0, ""))
-    delimiter = max("\t;,", key=first.count)
-    headings = next(csv.reader([first.lstrip("#%")], delimiter=delimiter, skipinitialspace=True), [])
-    columns, rows = _columns(path, headings), []
+    for _, line in islice(lines, _MOST_TITLES):
+        delimiter = max("\t;,", key=line.count)
+        headings = next(csv.reader([line.lstrip("#%")], delimiter=delimiter, skipinitialspace=True), [])
+        if columns := _columns(path, headings):
+            break
+    else:
+        raise InputError(f"{path}: one of its first {_MOST_TITLES} lines must name columns: {_WANTED}")
+    rows = []
     for number, line in lines:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        if line.startswith("#") or not "".join(cells).strip():
+        if line.startswith("# ") or not "".join(cells).strip():
             continue
         if any(cells[len(headings) :]):
             raise InputError(f"{path}:{number}: {len(cells)} cells under {len(headings)} headings")
@@ -90,7 +94,7 @@ def _number(place: str, cell: str, delimiter: str) -> float:
             f"{place}: {cell} may be thousands or a decimal; write it with a point, or with neither"
         )
     with suppress(ValueError):
-        if math.isfinite(value := float(cell.replace(",", "."))):
+        if math.isfinite(value := float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))):
             return value
     raise InputError(f"{place}: must be a number, not {cell!r:.40}")
 

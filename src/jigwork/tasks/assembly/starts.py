@@ -22,6 +22,8 @@ _REACH = 0.68
 DOWN = Rotation.from_quat((1, 0, 0, 0))
 _UP = np.eye(3)[2]
 _OPEN = 0.08
+_FUMBLED = 0.3
+"""Of training's picks, those that begin with the fingers about to close on a nut at any angle."""
 _PIECES = {PICK: 5.0, PLACE: 5.0, SCREW: 5.0}
 """The seconds of a training episode that begins at a stage, if the whole would take a minute."""
 _PIECE_ON_THREAD = 1.5
@@ -102,10 +104,10 @@ def _turned_gears(random: np.random.Generator, gears: tuple[Part, ...]) -> list[
     return [seat.then((0, 0, 0), yawed(angle)) for seat, angle in zip(seats, angles, strict=True)]
 
 
-def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, pieces: bool) -> Start:
-    """With `pieces`, an episode of screwing is short, and may begin anywhere on the way."""
+def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, training: bool) -> Start:
+    """In `training`, an episode of screwing is short, and may begin anywhere on the way."""
     sizes, stage, height = kit.sizes, skill.first, None
-    if pieces and skill.spins:
+    if training and skill.spins:
         stage = int(random.integers(skill.first, skill.last + 1))
         seconds = _PIECES[stage]
         if stage == SCREW and random.random() < 0.6:
@@ -119,12 +121,19 @@ def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, pi
     if stage == PICK:
         nut = Frame(_NUT + _spread(random, 0.1, 0.1, 0), _tilted(random, 0, math.pi))
         tool = _anywhere(random, _HAND_BY_NUT)
-        return Start(fixture, seat, others, tool, nut, False, _OPEN, stage, seconds)
+        opening = _OPEN
+        if training and random.random() < _FUMBLED:
+            off = _spread(random, 3 * MM, 0, 2 * MM) + _UP * (sizes.grip + 2 * MM)
+            turn = yawed(random.uniform(-math.pi / 6, math.pi / 6))
+            tool = Frame(nut.origin, turn).then(off, DOWN)
+            opening = sizes.width * random.uniform(1.17, 1.5)  # just clear of its corners, or wider
+        return Start(fixture, seat, others, tool, nut, False, opening, stage, seconds)
     # Along the pads and up them; the fingers centre it across.
     low, high = (-10, 10) if skill.last == PLACE else (-0.5, 3)
     grip = sizes.grip + random.uniform(low, high) * MM * min(1.0, sizes.height / 0.015)
     in_hand = Frame(np.array([random.uniform(-1, 1) * MM, 0, grip]), DOWN)
     if stage == PLACE:
+        in_hand = Frame(in_hand.origin, Rotation.from_rotvec((0, random.uniform(-0.06, 0.06), 0)) * DOWN)
         tool = _anywhere(random, _HAND_BY_BOLT)
     else:
         if stage == SCREW:
