@@ -31,7 +31,7 @@ from jigwork.tasks.assembly.starts import DOWN, Frame, draw
 NUTS, TORQUE = 12, 0.8
 """In the bowl; and in newton metres, at which the nut is tight."""
 _OUTLET = np.array([0.42, 0.3, 0.0])
-_LENGTH, _LIP = 80.0, 1.2
+_LENGTH, _WIPED, _LIP = 140.0, 70.0, 1.2
 """Of the track, in millimetres. The lip is lower than the fingertips come."""
 _TABLE_ASIDE = (0.0, -0.3, 0.0, 1.0, 0.0, 0.0, 0.0)
 _MOST_SECONDS = 150
@@ -39,13 +39,15 @@ _MOST_SECONDS = 150
 
 @cache
 def _track() -> Body:
-    """It shakes too gently to throw a nut, which slides along instead."""
+    """It shakes too gently to throw a nut, which slides along instead. A wiper sweeps off those on edge."""
     width = bowl_feeder().dimensions["chute_width"] / MM + 2
-    mesh = to_mesh(
-        box(_LENGTH, width + 8, -12, _LIP) - box(_LENGTH, width, 0, 2 * _LIP).translate((-4, 0, 0))
-    )
+    bed = box(_LENGTH, width + 8, -12, _LIP) - box(_LENGTH, width, 0, 2 * _LIP).translate((-4, 0, 0))
+    gap = box(_WIPED, 8, -13, 2 * _LIP, y=-width / 2 - 2).translate(((_WIPED - _LENGTH) / 2, 0, 0))
+    wiper = box(_WIPED + 6, 4, 17, 23).rotate((0, 0, -30)).translate(((_WIPED - _LENGTH) / 2 - 3, 2, 0))
+    post = box(6, 4, -1, 23, y=width / 2 + 2).translate((3 - _LENGTH / 2, 0, 0))
+    mesh = to_mesh(bed - gap + wiper + post)
     return Body(
-        Shape(mesh.vertices, mesh.faces, cell=0.3 * MM, name="feeder's track"),
+        Shape(mesh.vertices, mesh.faces, cell=0.4 * MM, name="feeder's track"),
         position=np.add(_OUTLET, ((_LENGTH / 2 + 2) * MM, 0, 0)),
         kinematic=True,
         vibration=Vibration(frequency=FREQUENCY, linear=(0.2 * MM, 0.0, 0.05 * MM)),
@@ -74,10 +76,10 @@ def _set_up(run: Run, device: str, seed: int) -> tuple[Cells, np.ndarray]:
 
 
 def _ready(cells: Cells, rows: np.ndarray) -> np.ndarray:
-    """The nuts that lie flat on the track's second half, with none abreast of them."""
+    """The nuts that lie flat near the track's end, with none abreast of them."""
     poses, sizes = cells.simulation.read("pose")[rows], cells.kits[0].sizes
     is_flat = abs(Frame.at(poses).turn.apply((0, 0, 1))[:, 2]) > 0.99
-    is_there = (poses[:, 0] > _OUTLET[0] + _LENGTH / 2 * MM) & (abs(poses[:, 2]) < 1.2 * sizes.height)
+    is_there = (poses[:, 0] > _OUTLET[0] + (_LENGTH - 25) * MM) & (abs(poses[:, 2]) < 1.2 * sizes.height)
     abreast = (abs(poses[:, None, 0] - poses[:, 0]) < 0.9 * sizes.width) & is_there
     return rows[is_flat & is_there & (abreast.sum(axis=1) == 1)]
 
