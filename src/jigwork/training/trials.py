@@ -36,7 +36,7 @@ def run_trials(run: Run, task: Task, policy: Contender, count: int, seed: int) -
         return Trial(found, partial(record_episodes, env, judged, key))
 
     def judge(contender: Contender) -> Trial:
-        with open_player(contender.env) as player:
+        with open_player(contender[0]) as player:
             return play(player, contender)
 
     def judge_in_turn() -> Iterator[Trial]:

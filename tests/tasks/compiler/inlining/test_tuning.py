@@ -18,15 +18,15 @@ from jigwork.tasks.compiler.network import Packer
 from jigwork.tasks.compiler.plugins import build_plugin
 
 STORED = Path(__file__).parents[3] / "stored" / "tuning_1"
-"""A source, and the decisions that an earlier jigwork found for it. Never write them again."""
+"""A source, and the decisions that an earlier jigwork found for it from a policy. Never write them again."""
 
 
-def short_tune(database, out, rounds):
+def short_tune(database, out, rounds, **options):
     """A search that ends by a count, not by the clock."""
     advance, left = tuner.Tuner.advance, iter(range(rounds))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tuner.Tuner, "advance", lambda *a: next(left, None) is not None and advance(*a))
-        return tune(database, out, quiet=True)[0]
+        return tune(database, out, quiet=True, **options)[0]
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_stored_decisions_still_name_their_calls(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "demo")
     entry = {"directory": str(folder), "file": "part0.c", "command": "cc -c part0.c"}
     (folder / "compile_commands.json").write_text(json.dumps([entry]))
-    result = short_tune(folder, folder / "tuned.so", 0)
+    result = short_tune(folder, folder / "tuned.so", 0, policy=folder / "policy")
     assert result.tuned < 0.9 * result.oz and result.tuned < result.policy
 
 
