@@ -24,9 +24,8 @@ _UP = np.eye(3)[2]
 _OPEN = 0.08
 _FUMBLED = 0.3
 """Of training's picks, those that begin with the fingers about to close on a nut at any angle."""
-_PIECES = {PICK: 5.0, PLACE: 5.0, SCREW: 5.0}
-"""The seconds of a training episode that begins at a stage, if the whole would take a minute."""
-_PIECE_ON_THREAD = 1.5
+_PIECE, _PIECE_ON_THREAD = 5.0, 1.5
+"""The seconds of a training episode, where the whole would take a minute."""
 
 
 class Frame(NamedTuple):
@@ -109,7 +108,7 @@ def draw(random: np.random.Generator, skill: Skill, kit: Kit, seconds: float, tr
     sizes, stage, height = kit.sizes, skill.first, None
     if training and skill.spins:
         stage = int(random.integers(skill.first, skill.last + 1))
-        seconds = _PIECES[stage]
+        seconds = _PIECE
         if stage == SCREW and random.random() < 0.6:
             # The seat is as much to be learned as all of the thread above it.
             most = sizes.pitch if random.random() < 0.4 else sizes.travel - 2 * sizes.pitch
